@@ -1,0 +1,3 @@
+module github.com/egret/egret
+
+go 1.26.0
