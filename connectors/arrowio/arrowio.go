@@ -1,0 +1,66 @@
+// Package arrowio holds the connectors that carry Arrow records or Go structs
+// between a job and the program that runs it.
+package arrowio
+
+import (
+	"context"
+	"errors"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/egret/egret/connectors"
+)
+
+// Records is a source of Arrow records that the program holds. Their fields
+// match the source's columns by name. The caller keeps them alive until the
+// job ends.
+type Records struct {
+	Records []arrow.Record
+	// Stream replays the records in order as a stream, which ends after the
+	// last. Otherwise the source is bounded.
+	Stream bool
+}
+
+// Kind returns "records".
+func (Records) Kind() string { return "records" }
+
+// Reads implements [connectors.Source].
+func (r Records) Reads() connectors.Reads { return connectors.Reads{Bounded: !r.Stream} }
+
+// A Batch is the output of one micro-batch.
+type Batch struct {
+	// ID rises from batch to batch, and is the same when one is delivered again.
+	ID int64
+	// Record holds the rows. It is valid during the call; retain it to keep it.
+	Record arrow.Record
+	// Changes has an entry for each row, or is nil when all are inserts.
+	Changes []connectors.Change
+}
+
+// Change returns what a row does to the result.
+func (b Batch) Change(row int) connectors.Change {
+	if b.Changes == nil {
+		return connectors.Insert
+	}
+	return b.Changes[row]
+}
+
+// Callback is a sink that calls Go with each batch that has rows, one call at
+// a time. An error stops the job, and a restart delivers that batch again.
+type Callback struct {
+	Handle func(ctx context.Context, batch Batch) error
+}
+
+// Kind returns "callback".
+func (Callback) Kind() string { return "callback" }
+
+// Writes implements [connectors.Sink].
+func (Callback) Writes() connectors.Writes { return connectors.Writes{Changes: true} }
+
+// Validate reports a missing function.
+func (c Callback) Validate() error {
+	if c.Handle == nil {
+		return errors.New("a callback sink needs a function")
+	}
+	return nil
+}
