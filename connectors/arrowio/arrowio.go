@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr/types"
+	"github.com/egret/egret/expr/types/arrowconv"
 )
 
 // Records is a source of Arrow records that the program holds. Their fields
@@ -19,6 +21,8 @@ type Records struct {
 	// Stream replays the records in order as a stream, which ends after the
 	// last. Otherwise the source is bounded.
 	Stream bool
+
+	err error
 }
 
 // Kind returns "records".
@@ -26,6 +30,22 @@ func (Records) Kind() string { return "records" }
 
 // Reads implements [connectors.Source].
 func (r Records) Reads() connectors.Reads { return connectors.Reads{Bounded: !r.Stream} }
+
+// Validate reports why [Structs] could not convert its items.
+func (r Records) Validate() error { return r.err }
+
+// Rows returns the records as rows of the source's declared schema.
+func (r Records) Rows(schema types.Schema) ([]types.Row, error) {
+	var all []types.Row
+	for _, record := range r.Records {
+		rows, err := arrowconv.Rows(schema, record)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, r.err
+}
 
 // A Batch is the output of one micro-batch.
 type Batch struct {
@@ -49,6 +69,8 @@ func (b Batch) Change(row int) connectors.Change {
 // a time. An error stops the job, and a restart delivers that batch again.
 type Callback struct {
 	Handle func(ctx context.Context, batch Batch) error
+
+	accepts func(types.Schema) error
 }
 
 // Kind returns "callback".
@@ -63,4 +85,12 @@ func (c Callback) Validate() error {
 		return errors.New("a callback sink needs a function")
 	}
 	return nil
+}
+
+// Accepts says why the function cannot take rows of a schema, or returns nil.
+func (c Callback) Accepts(schema types.Schema) error {
+	if c.accepts == nil {
+		return nil
+	}
+	return c.accepts(schema)
 }
