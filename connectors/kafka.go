@@ -12,7 +12,7 @@ import (
 // Kafka is a topic, as a source or a sink. Readers see committed records only.
 type Kafka struct {
 	// Brokers lists host:port addresses; the default is localhost:9092.
-	Brokers []string `config:"brokers"`
+	Brokers []string `config:"brokers,commas"`
 	Topic   string   `config:"topic"`
 	// Format encodes the value: JSON (the default), CSV, Raw or Debezium.
 	Format Format `config:"format"`

@@ -1,0 +1,174 @@
+package backends
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"log/slog"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/internal/loopback"
+)
+
+// CheckCleartext refuses to send credentials unencrypted to a host beyond
+// loopback, unless the profile allows it. A driver calls it before it connects
+// without TLS. Credentials in the address itself are for the driver to add.
+func (t Target) CheckCleartext(host string) error {
+	if t.Insecure || loopback.Is(host) || (t.Token == "" && t.Password == "" && len(t.Headers) == 0) {
+		return nil
+	}
+	return Refusef("credentials would go to %s in clear text; use TLS, or set insecure: true in the profile", host)
+}
+
+// A redactor remembers revealed secrets, to strike them from text.
+type redactor struct {
+	mu      sync.Mutex
+	known   []string
+	pattern *regexp.Regexp
+}
+
+func (r *redactor) remember(value string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if value == "" || slices.Contains(r.known, value) {
+		return
+	}
+	r.known = append(r.known, value)
+	// Longest first, so that a secret inside another leaves no remainder.
+	slices.SortFunc(r.known, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var spellings []string
+	for _, secret := range r.known {
+		spellings = append(spellings, escapedPattern(secret))
+		for _, encoded := range []string{url.QueryEscape(secret), url.PathEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret))} {
+			spellings = append(spellings, regexp.QuoteMeta(encoded))
+		}
+	}
+	r.pattern = regexp.MustCompile(strings.Join(spellings, "|"))
+}
+
+// escapedPattern matches a secret however often it was quoted on its way: an
+// engine may echo it inside a JAAS string, inside SQL, inside JSON.
+func escapedPattern(secret string) string {
+	var pattern strings.Builder
+	for _, r := range secret {
+		literal := regexp.QuoteMeta(string(r))
+		switch {
+		case r >= '0' && r <= '9', r >= 'a' && r <= 'z', r >= 'A' && r <= 'Z':
+			pattern.WriteString(literal)
+		case strings.ContainsRune("'\"`", r):
+			pattern.WriteString(`(?:\\*` + literal + `|\\+u00[0-9a-fA-F]{2})+`)
+		default:
+			pattern.WriteString(`(?:\\*` + literal + `|(?:\\+u[0-9a-fA-F]{4}){1,2}|\\+[nrt])`)
+		}
+	}
+	return pattern.String()
+}
+
+func (r *redactor) text(text string) string {
+	r.mu.Lock()
+	pattern := r.pattern
+	r.mu.Unlock()
+	if pattern == nil {
+		return text
+	}
+	return pattern.ReplaceAllLiteralString(text, "<secret>")
+}
+
+// error returns err itself when it holds no secret.
+func (r *redactor) error(err error) error {
+	if err == nil {
+		return nil
+	}
+	var failure *Failure
+	if errors.As(err, &failure) && failure.Err != nil && r.text(failure.Err.Error()) != failure.Err.Error() {
+		return &Failure{Job: failure.Job, Cause: r.text(failure.Cause), Err: r.error(failure.Err)}
+	}
+	clean := r.text(err.Error())
+	if clean == err.Error() {
+		return err
+	}
+	if failure != nil {
+		return &Failure{Job: failure.Job, Cause: r.text(failure.Cause), Err: failure.Err}
+	}
+	return &redactedError{text: clean, is: func(target error) bool { return errors.Is(err, target) }}
+}
+
+// A redactedError answers errors.Is as the original does, but does not hand it out.
+type redactedError struct {
+	text string
+	is   func(target error) bool
+}
+
+func (e *redactedError) Error() string        { return e.text }
+func (e *redactedError) Is(target error) bool { return e.is(target) }
+
+// A vault resolves the secrets of one start or connection.
+type vault struct {
+	redactor *redactor
+	mu       sync.Mutex
+	missing  error
+}
+
+func (v *vault) reveal(secret connectors.Secret) string {
+	value, err := secret.Reveal(func(variable string) (string, bool) {
+		part, ok := os.LookupEnv(variable)
+		v.redactor.remember(part)
+		return part, ok
+	})
+	if err != nil {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.missing = Refusef("%w", err)
+		return secret.String()
+	}
+	v.redactor.remember(value)
+	return value
+}
+
+// err reports a secret that could not be resolved.
+func (v *vault) err() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.missing
+}
+
+// A redactingHandler strikes secrets from log lines.
+type redactingHandler struct {
+	slog.Handler
+	redactor *redactor
+}
+
+func (h redactingHandler) Handle(ctx context.Context, record slog.Record) error {
+	clean := slog.NewRecord(record.Time, record.Level, h.redactor.text(record.Message), record.PC)
+	for attr := range record.Attrs {
+		clean.AddAttrs(h.attr(attr))
+	}
+	return h.Handler.Handle(ctx, clean)
+}
+
+func (h redactingHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	clean := make([]slog.Attr, len(attrs))
+	for i, attr := range attrs {
+		clean[i] = h.attr(attr)
+	}
+	return redactingHandler{h.Handler.WithAttrs(clean), h.redactor}
+}
+
+func (h redactingHandler) WithGroup(name string) slog.Handler {
+	return redactingHandler{h.Handler.WithGroup(name), h.redactor}
+}
+
+func (h redactingHandler) attr(attr slog.Attr) slog.Attr {
+	text := attr.Value.Resolve().String()
+	if clean := h.redactor.text(text); clean != text {
+		return slog.String(attr.Key, clean)
+	}
+	return attr
+}
