@@ -217,13 +217,15 @@ func Conjuncts(e *Expr) []*Expr {
 	return terms
 }
 
-// Visit calls f once for e and for each expression inside it.
-func (e *Expr) Visit(f func(*Expr)) {
-	if e.Op == nil {
-		f(e)
-		return
+// Visit calls f for e and for each expression inside it, once for each call.
+func (e *Expr) Visit(f func(*Expr)) { VisitAll([]*Expr{e}, f) }
+
+// VisitAll is [Expr.Visit] for expressions that may share parts.
+func VisitAll(exprs []*Expr, f func(*Expr)) {
+	seen := map[*Expr]bool{}
+	for _, e := range exprs {
+		e.visit(seen, func(e *Expr) bool { f(e); return true })
 	}
-	e.visit(map[*Expr]bool{}, func(e *Expr) bool { f(e); return true })
 }
 
 func (e *Expr) visit(seen map[*Expr]bool, descend func(*Expr) bool) {
