@@ -1,0 +1,190 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/fetch"
+)
+
+const (
+	longPoll   = 5 * time.Second
+	fetchBytes = 1 << 20
+)
+
+// Fetched is what one fetch of a partition gave.
+type Fetched struct {
+	Partition int
+	Records   []Record
+	// Next is the offset to resume from. It also passes aborted records and
+	// transaction markers, so it can move when Records is empty.
+	Next int64
+	// CaughtUp says that the partition had nothing committed beyond Next.
+	CaughtUp bool
+	// Size is the bytes that Records keeps alive.
+	Size int
+}
+
+// Reader fetches ahead from every partition of a topic.
+type Reader struct {
+	topic  *Topic
+	budget int
+	wake   func()
+	stop   context.CancelFunc
+	tasks  sync.WaitGroup
+
+	mutex      sync.Mutex
+	partitions int
+	waiting    []Fetched
+	size       int
+	taken      chan struct{} // closed and replaced by each Take
+	err        error
+}
+
+// Read starts reading each partition at its offset, and at 0 any that is not
+// listed or is added later. It holds about budget bytes at most, and calls
+// wake whenever Take has something new.
+func (t *Topic) Read(ctx context.Context, from Offsets, budget int, wake func()) (*Reader, error) {
+	count, err := t.partitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if count < len(from) {
+		return nil, fmt.Errorf("the Kafka topic %q has %d partitions but had %d, so it was deleted and made again; %s", t.name, count, len(from), startAfresh)
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	r := &Reader{topic: t, budget: budget, wake: wake, stop: stop, taken: make(chan struct{})}
+	r.follow(ctx, count, from)
+	r.tasks.Go(func() { r.watchPartitions(ctx) })
+	return r, nil
+}
+
+const startAfresh = "drop the job to start afresh"
+
+// Take returns what has been fetched since the last call, in order within each
+// partition, and how many partitions there are.
+func (r *Reader) Take() (fetched []Fetched, partitions int, err error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	fetched, r.waiting, r.size = r.waiting, nil, 0
+	close(r.taken)
+	r.taken = make(chan struct{})
+	return fetched, r.partitions, r.err
+}
+
+// Close stops the fetches and waits for them.
+func (r *Reader) Close() {
+	r.stop()
+	r.tasks.Wait()
+}
+
+func (r *Reader) watchPartitions(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			// This reads kafka-go's cache. An outage is for the fetches to report.
+			if count, err := r.topic.partitions(ctx); err == nil {
+				r.follow(ctx, count, nil)
+			}
+		}
+	}
+}
+
+func (r *Reader) follow(ctx context.Context, count int, from Offsets) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for ; r.partitions < count; r.partitions++ {
+		partition, offset := r.partitions, int64(0)
+		if partition < len(from) {
+			offset = from[partition]
+		}
+		r.tasks.Go(func() {
+			if err := r.readPartition(ctx, partition, offset); ctx.Err() == nil {
+				r.fail(err)
+			}
+		})
+	}
+}
+
+func (r *Reader) fail(err error) {
+	r.mutex.Lock()
+	if r.err == nil {
+		r.err = err
+	}
+	r.mutex.Unlock()
+	r.wake()
+}
+
+func (r *Reader) readPartition(ctx context.Context, partition int, offset int64) error {
+	for caughtUp := false; ; {
+		// Only a partition known to be at its end waits, so that one with nothing in it says so at once.
+		wait := time.Duration(0)
+		if caughtUp {
+			wait = longPoll
+		}
+		fetched, err := r.topic.fetch(ctx, partition, offset, wait)
+		if errors.Is(err, kafkago.OffsetOutOfRange) {
+			return fmt.Errorf("partition %d of the Kafka topic %q no longer has offset %d, where the job must go on: "+
+				"Kafka deleted the records before they were read, or the topic was made again; %s", partition, r.topic.name, offset, startAfresh)
+		}
+		if err != nil {
+			return fmt.Errorf("reading partition %d of the Kafka topic %q: %w", partition, r.topic.name, err)
+		}
+		if fetched.Next == offset && fetched.CaughtUp == caughtUp {
+			continue
+		}
+		offset, caughtUp = fetched.Next, fetched.CaughtUp
+		if err := r.offer(ctx, fetched); err != nil {
+			return err
+		}
+	}
+}
+
+// offer hands a fetch over, and then waits while the reader is full, which is
+// how a slow job slows its source.
+func (r *Reader) offer(ctx context.Context, fetched Fetched) error {
+	r.mutex.Lock()
+	r.waiting = append(r.waiting, fetched)
+	r.size += fetched.Size
+	full, taken := r.size >= r.budget, r.taken
+	r.mutex.Unlock()
+	r.wake()
+	if full {
+		select {
+		case <-taken:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *Topic) fetch(ctx context.Context, partition int, offset int64, wait time.Duration) (fetched Fetched, err error) {
+	request := rawFetch{&fetch.Request{
+		ReplicaID:      -1,
+		MaxWaitTime:    int32(wait.Milliseconds()),
+		MinBytes:       1,
+		MaxBytes:       fetchBytes,
+		IsolationLevel: readCommitted,
+		SessionEpoch:   -1,
+		Topics: []fetch.RequestTopic{{Topic: t.name, Partitions: []fetch.RequestPartition{{
+			Partition: int32(partition), CurrentLeaderEpoch: -1, FetchOffset: offset, LogStartOffset: -1, PartitionMaxBytes: fetchBytes,
+		}}}},
+	}}
+	err = retry(ctx, func(ctx context.Context) error {
+		response, err := t.roundTrip(ctx, request)
+		if err == nil {
+			fetched, err = parseFetch(response.(rawResponse), offset)
+		}
+		return err
+	})
+	fetched.Partition = partition
+	return fetched, err
+}
