@@ -70,8 +70,12 @@ func decodeBindings[C Connector](file configFile, d *strictyaml.Decoder, node *y
 	bindings := map[string]binding{}
 	for name, value := range d.Mapping(node) {
 		kind, keys, ok := d.Choice(value, "kind of "+role, slices.Sorted(maps.Keys(kinds)))
-		if ok {
-			bindings[name.Value] = binding{file, name.Line, kinds[kind], keys}
+		if !ok {
+			continue
+		}
+		bindings[name.Value] = binding{file, name.Line, kinds[kind], keys}
+		// Keys are checked with the file, and variables when a job uses the binding.
+		if d.IgnoreUnset {
 			strictyaml.Merge(d, keys, kinds[kind])
 		}
 	}

@@ -34,6 +34,10 @@ type redactor struct {
 	pattern *regexp.Regexp
 }
 
+// A shortWord, such as a number from a variable, is struck only where it stands
+// alone, or it would garble every message.
+var shortWord = regexp.MustCompile(`^\w{1,4}$`)
+
 func (r *redactor) remember(value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -45,6 +49,10 @@ func (r *redactor) remember(value string) {
 	slices.SortFunc(r.known, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var spellings []string
 	for _, secret := range r.known {
+		if shortWord.MatchString(secret) {
+			spellings = append(spellings, `\b`+secret+`\b`)
+			continue
+		}
 		spellings = append(spellings, escapedPattern(secret))
 		for _, encoded := range []string{url.QueryEscape(secret), url.PathEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret))} {
 			spellings = append(spellings, regexp.QuoteMeta(encoded))
@@ -81,23 +89,17 @@ func (r *redactor) text(text string) string {
 	return pattern.ReplaceAllLiteralString(text, "<secret>")
 }
 
+func (r *redactor) shows(err error) bool { return err != nil && r.text(err.Error()) != err.Error() }
+
 // error returns err itself when it holds no secret.
 func (r *redactor) error(err error) error {
-	if err == nil {
-		return nil
-	}
-	var failure *Failure
-	if errors.As(err, &failure) && failure.Err != nil && r.text(failure.Err.Error()) != failure.Err.Error() {
+	if failure, ok := errors.AsType[*Failure](err); ok && (r.shows(err) || r.shows(failure.Err)) {
 		return &Failure{Job: failure.Job, Cause: r.text(failure.Cause), Err: r.error(failure.Err)}
 	}
-	clean := r.text(err.Error())
-	if clean == err.Error() {
+	if !r.shows(err) {
 		return err
 	}
-	if failure != nil {
-		return &Failure{Job: failure.Job, Cause: r.text(failure.Cause), Err: failure.Err}
-	}
-	return &redactedError{text: clean, is: func(target error) bool { return errors.Is(err, target) }}
+	return &redactedError{text: r.text(err.Error()), is: func(target error) bool { return errors.Is(err, target) }}
 }
 
 // A redactedError answers errors.Is as the original does, but does not hand it out.

@@ -2,7 +2,6 @@ package connectors
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 )
 
@@ -56,6 +55,6 @@ func (f Files) Validate() error {
 	case CSV:
 		return format.validate()
 	default:
-		return fmt.Errorf("files cannot be %s; use json, csv, text, parquet, orc or debezium", format.Name())
+		return misplaced(format, "files", "json, csv, text, parquet, orc or debezium")
 	}
 }

@@ -3,6 +3,7 @@ package connectors
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -150,6 +151,14 @@ func EpochOf(format Format) EpochUnit {
 		return f.Epoch
 	}
 	return NoEpoch
+}
+
+// misplaced explains why a format cannot be used where it was.
+func misplaced(format Format, where, allowed string) error {
+	if t := reflect.TypeOf(format); t.Kind() == reflect.Pointer {
+		return fmt.Errorf("a format is a value: write %s{} without &", t.Elem())
+	}
+	return fmt.Errorf("%s cannot be %s; use %s", where, format.Name(), allowed)
 }
 
 func orJSON(format Format) Format {

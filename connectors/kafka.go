@@ -146,7 +146,7 @@ func (k Kafka) validateValue() error {
 		}
 		return nil
 	default:
-		return fmt.Errorf("a Kafka value cannot be %s; use json, csv, raw or debezium", format.Name())
+		return misplaced(format, "a Kafka value", "json, csv, raw or debezium")
 	}
 }
 
@@ -162,7 +162,7 @@ func (k Kafka) validateKey() error {
 		}
 		return nil
 	default:
-		return fmt.Errorf("a Kafka key cannot be %s; use json, csv or raw", format.Name())
+		return misplaced(format, "a Kafka key", "json, csv or raw")
 	}
 }
 

@@ -34,6 +34,20 @@ func (r Records) Reads() connectors.Reads { return connectors.Reads{Bounded: !r.
 // Validate reports why [Structs] could not convert its items.
 func (r Records) Validate() error { return r.err }
 
+// Provides says which column of a schema the records lack, or returns nil.
+func (r Records) Provides(schema types.Schema) error {
+	for _, record := range r.Records {
+		none := record.NewSlice(0, 0)
+		conformed, err := arrowconv.Conform(schema, none)
+		none.Release()
+		if err != nil {
+			return err
+		}
+		conformed.Release()
+	}
+	return nil
+}
+
 // Rows returns the records as rows of the source's declared schema.
 func (r Records) Rows(schema types.Schema) ([]types.Row, error) {
 	var all []types.Row

@@ -72,7 +72,9 @@ func Table(columns ...Column) string {
 			cells[n] = Printable(cells[n])
 			width = max(width, runewidth.StringWidth(cells[n]))
 		}
-		cells[1] = strings.Repeat("-", width)
+		if column.Header != "" {
+			cells[1] = strings.Repeat("-", width)
+		}
 		fill := runewidth.FillRight
 		if column.Right {
 			fill = runewidth.FillLeft
