@@ -1,0 +1,94 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// The gateway closes a session after ten idle minutes unless told otherwise.
+	heartbeatInterval = 30 * time.Second
+	cleanupTimeout    = 10 * time.Second
+)
+
+// Session is a SQL Gateway session. Its temporary tables and its queries end
+// with it; a job that an INSERT started carries on.
+type Session struct {
+	gateway Endpoint
+	path    string
+	stop    context.CancelFunc
+	beating sync.WaitGroup
+}
+
+// OpenSession opens a session with the given Flink settings and keeps it alive
+// until Close.
+func OpenSession(ctx context.Context, gateway Endpoint, name string, settings map[string]string) (*Session, error) {
+	type request struct {
+		Name       string            `json:"sessionName"`
+		Properties map[string]string `json:"properties,omitempty"`
+	}
+	type answer struct {
+		Handle string `json:"sessionHandle"`
+	}
+	opened, err := post[answer](ctx, gateway, "/v2/sessions", request{name, settings})
+	if err != nil {
+		return nil, err
+	}
+	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Session{gateway: gateway, path: "/v2/sessions/" + opened.Handle, stop: stop}
+	s.beating.Go(func() { s.heartbeat(alive) })
+	return s, nil
+}
+
+func (s *Session) heartbeat(ctx context.Context) {
+	for tick := time.Tick(heartbeatInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			// A lost session shows in the next statement or page.
+			_, _ = post[none](ctx, s.gateway, s.path+"/heartbeat", none{})
+		}
+	}
+}
+
+// Close ends the session, even if ctx is already done.
+func (s *Session) Close(ctx context.Context) error {
+	s.stop()
+	s.beating.Wait()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	_, err := exchange[none](ctx, s.gateway, http.MethodDelete, s.path, http.NoBody)
+	return err
+}
+
+// Submit sends one statement and returns its result, which may not be ready yet.
+func (s *Session) Submit(ctx context.Context, statement string) (*Result, error) {
+	type request struct {
+		Statement string `json:"statement"`
+	}
+	type answer struct {
+		Handle string `json:"operationHandle"`
+	}
+	submitted, err := post[answer](ctx, s.gateway, s.path+"/statements", request{statement})
+	if err != nil {
+		return nil, err
+	}
+	first := s.path + "/operations/" + submitted.Handle + "/result/0?rowFormat=JSON"
+	return &Result{gateway: s.gateway, next: first}, nil
+}
+
+// Exec runs a statement that answers with a single page, as all but queries do.
+func (s *Session) Exec(ctx context.Context, statement string) (Page, error) {
+	result, err := s.Submit(ctx, statement)
+	if err != nil {
+		return Page{}, err
+	}
+	for page, err := range result.Pages(ctx) {
+		return page, err
+	}
+	return Page{}, errors.New("the gateway gave no answer to a statement")
+}
