@@ -28,7 +28,7 @@ type Position struct {
 	Unended bool `json:"unended,omitempty"`
 	// Gone says that the file was seen to be missing, so its name is free again.
 	Gone bool `json:"gone,omitempty"`
-	// Latest is the latest event time read, in microseconds. The caller sets it.
+	// Latest is the latest event time read, in Unix milliseconds. The caller sets it.
 	Latest *int64 `json:"latest,omitempty"`
 }
 
