@@ -76,7 +76,3 @@ func (a *Address) set(name, value string) (err error) {
 func (a Address) String() string { return "sc://" + a.target() }
 
 func (a Address) target() string { return net.JoinHostPort(a.Host, a.Port) }
-
-func (a Address) loopback() bool {
-	return a.Host == "localhost" || net.ParseIP(a.Host).IsLoopback()
-}

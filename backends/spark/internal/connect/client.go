@@ -27,14 +27,6 @@ const (
 	pingInterval = 5 * time.Minute
 )
 
-// Security says how the connection is protected.
-type Security struct {
-	// TLS, when set, turns TLS on whatever the address says.
-	TLS *tls.Config
-	// CleartextToken allows a token without TLS beyond loopback.
-	CleartextToken bool
-}
-
 // Client is a connection to one server. It is safe for concurrent use.
 type Client struct {
 	conn    *grpc.ClientConn
@@ -43,14 +35,12 @@ type Client struct {
 	patience time.Duration
 }
 
-// Dial prepares a connection. The first call opens it.
-func Dial(address Address, security Security) (*Client, error) {
+// Dial prepares a connection, which the first call opens. It uses TLS when the
+// address asks for it or config is not nil.
+func Dial(address Address, config *tls.Config) (*Client, error) {
 	transport := insecure.NewCredentials()
-	switch {
-	case address.TLS || security.TLS != nil:
-		transport = credentials.NewTLS(security.TLS)
-	case address.Token != "" && !address.loopback() && !security.CleartextToken:
-		return nil, fmt.Errorf("the token would go to %s in clear text: add /;use_ssl=true to the address", address)
+	if address.TLS || config != nil {
+		transport = credentials.NewTLS(config)
 	}
 	sent := headers{}
 	maps.Copy(sent, address.Headers)
@@ -83,5 +73,5 @@ func (h headers) GetRequestMetadata(context.Context, ...string) (map[string]stri
 	return h, nil
 }
 
-// RequireTransportSecurity is false because Dial has already decided.
+// RequireTransportSecurity is false because the caller of Dial has decided.
 func (headers) RequireTransportSecurity() bool { return false }
