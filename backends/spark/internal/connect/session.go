@@ -60,14 +60,6 @@ func (s *Session) Probe(ctx context.Context) (Presence, error) {
 	return Absent, err
 }
 
-// KeepAlive keeps the session from idling out until ctx ends. A running query
-// is not activity, and dies with its session.
-func (s *Session) KeepAlive(ctx context.Context, every time.Duration) {
-	for sleep(ctx, every) == nil {
-		_, _ = s.Probe(ctx) // whoever waits on the queries reports a lost server
-	}
-}
-
 // Release ends the session and stops its queries, even when ctx has ended.
 // The id can be used again.
 func (s *Session) Release(ctx context.Context) error {

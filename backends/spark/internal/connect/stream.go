@@ -19,19 +19,18 @@ type Query struct {
 
 // Progress is Spark's report on one micro-batch.
 type Progress struct {
-	BatchID      int64 `json:"batchId"`
-	NumInputRows int64 `json:"numInputRows"`
-	EventTime    struct {
+	Timestamp time.Time `json:"timestamp"`
+	Sources   []struct {
+		Description  string `json:"description"`
+		NumInputRows int64  `json:"numInputRows"`
+	} `json:"sources"`
+	EventTime struct {
 		Watermark time.Time `json:"watermark"`
 	} `json:"eventTime"`
 	StateOperators []struct {
 		NumRowsDroppedByWatermark int64 `json:"numRowsDroppedByWatermark"`
 	} `json:"stateOperators"`
-	Sink struct {
-		// NumOutputRows is -1 for sinks that do not count.
-		NumOutputRows int64 `json:"numOutputRows"`
-	} `json:"sink"`
-	ObservedMetrics map[string]json.RawMessage `json:"observedMetrics"`
+	ObservedMetrics map[string]map[string]int64 `json:"observedMetrics"`
 }
 
 // Start starts a streaming query. It returns before the first batch.
@@ -41,15 +40,10 @@ func (s *Session) Start(ctx context.Context, write *pb.WriteStream) (Query, erro
 	return Query{Name: write.QueryName, ID: id.GetId(), RunID: id.GetRunId()}, err
 }
 
-// Active lists the session's running queries.
-func (s *Session) Active(ctx context.Context) ([]Query, error) {
-	list := &pb.QueryManagerCommand{Kind: &pb.QueryManagerCommand_Active{Active: true}}
-	response, err := s.Run(ctx, &pb.Command{Kind: &pb.Command_StreamingQueryManagerCommand{StreamingQueryManagerCommand: list}})
-	var queries []Query
-	for _, q := range response.GetStreamingQueryManagerCommandResult().GetActive().GetActiveQueries() {
-		queries = append(queries, Query{Name: q.Name, ID: q.Id.GetId(), RunID: q.Id.GetRunId()})
-	}
-	return queries, err
+// Status says what a query is doing.
+func (s *Session) Status(ctx context.Context, q Query) (*pb.QueryStatus, error) {
+	result, err := s.command(ctx, q, &pb.QueryCommand{Kind: &pb.QueryCommand_Status{Status: true}})
+	return result.GetStatus(), err
 }
 
 // Stop stops a query and waits until it has ended. A batch under way is

@@ -126,10 +126,8 @@ type Command struct {
 	//	*Command_RegisterFunction
 	//	*Command_WriteOperation
 	//	*Command_CreateDataframeView
-	//	*Command_SqlCommand
 	//	*Command_WriteStreamOperationStart
 	//	*Command_StreamingQueryCommand
-	//	*Command_StreamingQueryManagerCommand
 	//	*Command_Extension
 	Kind          isCommand_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
@@ -200,15 +198,6 @@ func (x *Command) GetCreateDataframeView() *CreateView {
 	return nil
 }
 
-func (x *Command) GetSqlCommand() *SQLCommand {
-	if x != nil {
-		if x, ok := x.Kind.(*Command_SqlCommand); ok {
-			return x.SqlCommand
-		}
-	}
-	return nil
-}
-
 func (x *Command) GetWriteStreamOperationStart() *WriteStream {
 	if x != nil {
 		if x, ok := x.Kind.(*Command_WriteStreamOperationStart); ok {
@@ -222,15 +211,6 @@ func (x *Command) GetStreamingQueryCommand() *QueryCommand {
 	if x != nil {
 		if x, ok := x.Kind.(*Command_StreamingQueryCommand); ok {
 			return x.StreamingQueryCommand
-		}
-	}
-	return nil
-}
-
-func (x *Command) GetStreamingQueryManagerCommand() *QueryManagerCommand {
-	if x != nil {
-		if x, ok := x.Kind.(*Command_StreamingQueryManagerCommand); ok {
-			return x.StreamingQueryManagerCommand
 		}
 	}
 	return nil
@@ -261,20 +241,12 @@ type Command_CreateDataframeView struct {
 	CreateDataframeView *CreateView `protobuf:"bytes,3,opt,name=create_dataframe_view,json=createDataframeView,proto3,oneof"`
 }
 
-type Command_SqlCommand struct {
-	SqlCommand *SQLCommand `protobuf:"bytes,5,opt,name=sql_command,json=sqlCommand,proto3,oneof"`
-}
-
 type Command_WriteStreamOperationStart struct {
 	WriteStreamOperationStart *WriteStream `protobuf:"bytes,6,opt,name=write_stream_operation_start,json=writeStreamOperationStart,proto3,oneof"`
 }
 
 type Command_StreamingQueryCommand struct {
 	StreamingQueryCommand *QueryCommand `protobuf:"bytes,7,opt,name=streaming_query_command,json=streamingQueryCommand,proto3,oneof"`
-}
-
-type Command_StreamingQueryManagerCommand struct {
-	StreamingQueryManagerCommand *QueryManagerCommand `protobuf:"bytes,9,opt,name=streaming_query_manager_command,json=streamingQueryManagerCommand,proto3,oneof"`
 }
 
 type Command_Extension struct {
@@ -287,13 +259,9 @@ func (*Command_WriteOperation) isCommand_Kind() {}
 
 func (*Command_CreateDataframeView) isCommand_Kind() {}
 
-func (*Command_SqlCommand) isCommand_Kind() {}
-
 func (*Command_WriteStreamOperationStart) isCommand_Kind() {}
 
 func (*Command_StreamingQueryCommand) isCommand_Kind() {}
-
-func (*Command_StreamingQueryManagerCommand) isCommand_Kind() {}
 
 func (*Command_Extension) isCommand_Kind() {}
 
@@ -557,50 +525,6 @@ func (x *CreateView) GetReplace() bool {
 	return false
 }
 
-type SQLCommand struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Input         *Relation              `protobuf:"bytes,6,opt,name=input,proto3" json:"input,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SQLCommand) Reset() {
-	*x = SQLCommand{}
-	mi := &file_egret_spark_commands_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SQLCommand) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SQLCommand) ProtoMessage() {}
-
-func (x *SQLCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SQLCommand.ProtoReflect.Descriptor instead.
-func (*SQLCommand) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *SQLCommand) GetInput() *Relation {
-	if x != nil {
-		return x.Input
-	}
-	return nil
-}
-
 type SaveTable struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	TableName     string                 `protobuf:"bytes,1,opt,name=table_name,json=tableName,proto3" json:"table_name,omitempty"`
@@ -611,7 +535,7 @@ type SaveTable struct {
 
 func (x *SaveTable) Reset() {
 	*x = SaveTable{}
-	mi := &file_egret_spark_commands_proto_msgTypes[7]
+	mi := &file_egret_spark_commands_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +547,7 @@ func (x *SaveTable) String() string {
 func (*SaveTable) ProtoMessage() {}
 
 func (x *SaveTable) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[7]
+	mi := &file_egret_spark_commands_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +560,7 @@ func (x *SaveTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveTable.ProtoReflect.Descriptor instead.
 func (*SaveTable) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{7}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SaveTable) GetTableName() string {
@@ -671,7 +595,7 @@ type WriteOperation struct {
 
 func (x *WriteOperation) Reset() {
 	*x = WriteOperation{}
-	mi := &file_egret_spark_commands_proto_msgTypes[8]
+	mi := &file_egret_spark_commands_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +607,7 @@ func (x *WriteOperation) String() string {
 func (*WriteOperation) ProtoMessage() {}
 
 func (x *WriteOperation) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[8]
+	mi := &file_egret_spark_commands_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +620,7 @@ func (x *WriteOperation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteOperation.ProtoReflect.Descriptor instead.
 func (*WriteOperation) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{8}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WriteOperation) GetInput() *Relation {
@@ -799,7 +723,7 @@ type WriteStream struct {
 
 func (x *WriteStream) Reset() {
 	*x = WriteStream{}
-	mi := &file_egret_spark_commands_proto_msgTypes[9]
+	mi := &file_egret_spark_commands_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +735,7 @@ func (x *WriteStream) String() string {
 func (*WriteStream) ProtoMessage() {}
 
 func (x *WriteStream) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[9]
+	mi := &file_egret_spark_commands_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +748,7 @@ func (x *WriteStream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStream.ProtoReflect.Descriptor instead.
 func (*WriteStream) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{9}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WriteStream) GetInput() *Relation {
@@ -960,7 +884,7 @@ type WriteStreamResult struct {
 
 func (x *WriteStreamResult) Reset() {
 	*x = WriteStreamResult{}
-	mi := &file_egret_spark_commands_proto_msgTypes[10]
+	mi := &file_egret_spark_commands_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +896,7 @@ func (x *WriteStreamResult) String() string {
 func (*WriteStreamResult) ProtoMessage() {}
 
 func (x *WriteStreamResult) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[10]
+	mi := &file_egret_spark_commands_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +909,7 @@ func (x *WriteStreamResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStreamResult.ProtoReflect.Descriptor instead.
 func (*WriteStreamResult) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{10}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *WriteStreamResult) GetQueryId() *QueryID {
@@ -1005,7 +929,7 @@ type QueryID struct {
 
 func (x *QueryID) Reset() {
 	*x = QueryID{}
-	mi := &file_egret_spark_commands_proto_msgTypes[11]
+	mi := &file_egret_spark_commands_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +941,7 @@ func (x *QueryID) String() string {
 func (*QueryID) ProtoMessage() {}
 
 func (x *QueryID) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[11]
+	mi := &file_egret_spark_commands_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +954,7 @@ func (x *QueryID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryID.ProtoReflect.Descriptor instead.
 func (*QueryID) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{11}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *QueryID) GetId() string {
@@ -1052,6 +976,7 @@ type QueryCommand struct {
 	QueryId *QueryID               `protobuf:"bytes,1,opt,name=query_id,json=queryId,proto3" json:"query_id,omitempty"`
 	// Types that are valid to be assigned to Kind:
 	//
+	//	*QueryCommand_Status
 	//	*QueryCommand_RecentProgress
 	//	*QueryCommand_Stop
 	//	*QueryCommand_AwaitTermination
@@ -1062,7 +987,7 @@ type QueryCommand struct {
 
 func (x *QueryCommand) Reset() {
 	*x = QueryCommand{}
-	mi := &file_egret_spark_commands_proto_msgTypes[12]
+	mi := &file_egret_spark_commands_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +999,7 @@ func (x *QueryCommand) String() string {
 func (*QueryCommand) ProtoMessage() {}
 
 func (x *QueryCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[12]
+	mi := &file_egret_spark_commands_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1012,7 @@ func (x *QueryCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryCommand.ProtoReflect.Descriptor instead.
 func (*QueryCommand) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{12}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *QueryCommand) GetQueryId() *QueryID {
@@ -1102,6 +1027,15 @@ func (x *QueryCommand) GetKind() isQueryCommand_Kind {
 		return x.Kind
 	}
 	return nil
+}
+
+func (x *QueryCommand) GetStatus() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*QueryCommand_Status); ok {
+			return x.Status
+		}
+	}
+	return false
 }
 
 func (x *QueryCommand) GetRecentProgress() bool {
@@ -1135,6 +1069,10 @@ type isQueryCommand_Kind interface {
 	isQueryCommand_Kind()
 }
 
+type QueryCommand_Status struct {
+	Status bool `protobuf:"varint,2,opt,name=status,proto3,oneof"`
+}
+
 type QueryCommand_RecentProgress struct {
 	RecentProgress bool `protobuf:"varint,4,opt,name=recent_progress,json=recentProgress,proto3,oneof"`
 }
@@ -1146,6 +1084,8 @@ type QueryCommand_Stop struct {
 type QueryCommand_AwaitTermination struct {
 	AwaitTermination *AwaitTermination `protobuf:"bytes,9,opt,name=await_termination,json=awaitTermination,proto3,oneof"`
 }
+
+func (*QueryCommand_Status) isQueryCommand_Kind() {}
 
 func (*QueryCommand_RecentProgress) isQueryCommand_Kind() {}
 
@@ -1162,7 +1102,7 @@ type AwaitTermination struct {
 
 func (x *AwaitTermination) Reset() {
 	*x = AwaitTermination{}
-	mi := &file_egret_spark_commands_proto_msgTypes[13]
+	mi := &file_egret_spark_commands_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1174,7 +1114,7 @@ func (x *AwaitTermination) String() string {
 func (*AwaitTermination) ProtoMessage() {}
 
 func (x *AwaitTermination) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[13]
+	mi := &file_egret_spark_commands_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1187,7 +1127,7 @@ func (x *AwaitTermination) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitTermination.ProtoReflect.Descriptor instead.
 func (*AwaitTermination) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{13}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AwaitTermination) GetTimeoutMs() int64 {
@@ -1199,6 +1139,7 @@ func (x *AwaitTermination) GetTimeoutMs() int64 {
 
 type QueryCommandResult struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
+	Status           *QueryStatus           `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
 	RecentProgress   *RecentProgress        `protobuf:"bytes,3,opt,name=recent_progress,json=recentProgress,proto3" json:"recent_progress,omitempty"`
 	AwaitTermination *Termination           `protobuf:"bytes,6,opt,name=await_termination,json=awaitTermination,proto3" json:"await_termination,omitempty"`
 	unknownFields    protoimpl.UnknownFields
@@ -1207,7 +1148,7 @@ type QueryCommandResult struct {
 
 func (x *QueryCommandResult) Reset() {
 	*x = QueryCommandResult{}
-	mi := &file_egret_spark_commands_proto_msgTypes[14]
+	mi := &file_egret_spark_commands_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1219,7 +1160,7 @@ func (x *QueryCommandResult) String() string {
 func (*QueryCommandResult) ProtoMessage() {}
 
 func (x *QueryCommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[14]
+	mi := &file_egret_spark_commands_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1232,7 +1173,14 @@ func (x *QueryCommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryCommandResult.ProtoReflect.Descriptor instead.
 func (*QueryCommandResult) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{14}
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *QueryCommandResult) GetStatus() *QueryStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
 }
 
 func (x *QueryCommandResult) GetRecentProgress() *RecentProgress {
@@ -1247,6 +1195,66 @@ func (x *QueryCommandResult) GetAwaitTermination() *Termination {
 		return x.AwaitTermination
 	}
 	return nil
+}
+
+type QueryStatus struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	StatusMessage   string                 `protobuf:"bytes,1,opt,name=status_message,json=statusMessage,proto3" json:"status_message,omitempty"`
+	IsTriggerActive bool                   `protobuf:"varint,3,opt,name=is_trigger_active,json=isTriggerActive,proto3" json:"is_trigger_active,omitempty"`
+	IsActive        bool                   `protobuf:"varint,4,opt,name=is_active,json=isActive,proto3" json:"is_active,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *QueryStatus) Reset() {
+	*x = QueryStatus{}
+	mi := &file_egret_spark_commands_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueryStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueryStatus) ProtoMessage() {}
+
+func (x *QueryStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_egret_spark_commands_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueryStatus.ProtoReflect.Descriptor instead.
+func (*QueryStatus) Descriptor() ([]byte, []int) {
+	return file_egret_spark_commands_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *QueryStatus) GetStatusMessage() string {
+	if x != nil {
+		return x.StatusMessage
+	}
+	return ""
+}
+
+func (x *QueryStatus) GetIsTriggerActive() bool {
+	if x != nil {
+		return x.IsTriggerActive
+	}
+	return false
+}
+
+func (x *QueryStatus) GetIsActive() bool {
+	if x != nil {
+		return x.IsActive
+	}
+	return false
 }
 
 type RecentProgress struct {
@@ -1337,226 +1345,17 @@ func (x *Termination) GetTerminated() bool {
 	return false
 }
 
-type QueryManagerCommand struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Types that are valid to be assigned to Kind:
-	//
-	//	*QueryManagerCommand_Active
-	Kind          isQueryManagerCommand_Kind `protobuf_oneof:"kind"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *QueryManagerCommand) Reset() {
-	*x = QueryManagerCommand{}
-	mi := &file_egret_spark_commands_proto_msgTypes[17]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *QueryManagerCommand) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*QueryManagerCommand) ProtoMessage() {}
-
-func (x *QueryManagerCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[17]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use QueryManagerCommand.ProtoReflect.Descriptor instead.
-func (*QueryManagerCommand) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{17}
-}
-
-func (x *QueryManagerCommand) GetKind() isQueryManagerCommand_Kind {
-	if x != nil {
-		return x.Kind
-	}
-	return nil
-}
-
-func (x *QueryManagerCommand) GetActive() bool {
-	if x != nil {
-		if x, ok := x.Kind.(*QueryManagerCommand_Active); ok {
-			return x.Active
-		}
-	}
-	return false
-}
-
-type isQueryManagerCommand_Kind interface {
-	isQueryManagerCommand_Kind()
-}
-
-type QueryManagerCommand_Active struct {
-	Active bool `protobuf:"varint,1,opt,name=active,proto3,oneof"`
-}
-
-func (*QueryManagerCommand_Active) isQueryManagerCommand_Kind() {}
-
-type QueryManagerResult struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Active        *ActiveQueries         `protobuf:"bytes,1,opt,name=active,proto3" json:"active,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *QueryManagerResult) Reset() {
-	*x = QueryManagerResult{}
-	mi := &file_egret_spark_commands_proto_msgTypes[18]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *QueryManagerResult) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*QueryManagerResult) ProtoMessage() {}
-
-func (x *QueryManagerResult) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[18]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use QueryManagerResult.ProtoReflect.Descriptor instead.
-func (*QueryManagerResult) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{18}
-}
-
-func (x *QueryManagerResult) GetActive() *ActiveQueries {
-	if x != nil {
-		return x.Active
-	}
-	return nil
-}
-
-type ActiveQueries struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ActiveQueries []*ActiveQuery         `protobuf:"bytes,1,rep,name=active_queries,json=activeQueries,proto3" json:"active_queries,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ActiveQueries) Reset() {
-	*x = ActiveQueries{}
-	mi := &file_egret_spark_commands_proto_msgTypes[19]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ActiveQueries) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ActiveQueries) ProtoMessage() {}
-
-func (x *ActiveQueries) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[19]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ActiveQueries.ProtoReflect.Descriptor instead.
-func (*ActiveQueries) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{19}
-}
-
-func (x *ActiveQueries) GetActiveQueries() []*ActiveQuery {
-	if x != nil {
-		return x.ActiveQueries
-	}
-	return nil
-}
-
-type ActiveQuery struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            *QueryID               `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ActiveQuery) Reset() {
-	*x = ActiveQuery{}
-	mi := &file_egret_spark_commands_proto_msgTypes[20]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ActiveQuery) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ActiveQuery) ProtoMessage() {}
-
-func (x *ActiveQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_commands_proto_msgTypes[20]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ActiveQuery.ProtoReflect.Descriptor instead.
-func (*ActiveQuery) Descriptor() ([]byte, []int) {
-	return file_egret_spark_commands_proto_rawDescGZIP(), []int{20}
-}
-
-func (x *ActiveQuery) GetId() *QueryID {
-	if x != nil {
-		return x.Id
-	}
-	return nil
-}
-
-func (x *ActiveQuery) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
 var File_egret_spark_commands_proto protoreflect.FileDescriptor
 
 const file_egret_spark_commands_proto_rawDesc = "" +
 	"\n" +
-	"\x1aegret/spark/commands.proto\x12\vegret.spark\x1a\x1begret/spark/relations.proto\x1a\x19google/protobuf/any.proto\"\x86\x05\n" +
+	"\x1aegret/spark/commands.proto\x12\vegret.spark\x1a\x1begret/spark/relations.proto\x1a\x19google/protobuf/any.proto\"\xdf\x03\n" +
 	"\aCommand\x12L\n" +
 	"\x11register_function\x18\x01 \x01(\v2\x1d.egret.spark.RegisterFunctionH\x00R\x10registerFunction\x12F\n" +
 	"\x0fwrite_operation\x18\x02 \x01(\v2\x1b.egret.spark.WriteOperationH\x00R\x0ewriteOperation\x12M\n" +
-	"\x15create_dataframe_view\x18\x03 \x01(\v2\x17.egret.spark.CreateViewH\x00R\x13createDataframeView\x12:\n" +
-	"\vsql_command\x18\x05 \x01(\v2\x17.egret.spark.SQLCommandH\x00R\n" +
-	"sqlCommand\x12[\n" +
+	"\x15create_dataframe_view\x18\x03 \x01(\v2\x17.egret.spark.CreateViewH\x00R\x13createDataframeView\x12[\n" +
 	"\x1cwrite_stream_operation_start\x18\x06 \x01(\v2\x18.egret.spark.WriteStreamH\x00R\x19writeStreamOperationStart\x12S\n" +
-	"\x17streaming_query_command\x18\a \x01(\v2\x19.egret.spark.QueryCommandH\x00R\x15streamingQueryCommand\x12i\n" +
-	"\x1fstreaming_query_manager_command\x18\t \x01(\v2 .egret.spark.QueryManagerCommandH\x00R\x1cstreamingQueryManagerCommand\x125\n" +
+	"\x17streaming_query_command\x18\a \x01(\v2\x19.egret.spark.QueryCommandH\x00R\x15streamingQueryCommand\x125\n" +
 	"\textension\x18\xe7\a \x01(\v2\x14.google.protobuf.AnyH\x00R\textensionB\x06\n" +
 	"\x04kind\"\x8e\x01\n" +
 	"\x10RegisterFunction\x12#\n" +
@@ -1576,10 +1375,7 @@ const file_egret_spark_commands_proto_rawDesc = "" +
 	"CreateView\x12+\n" +
 	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\areplace\x18\x04 \x01(\bR\areplace\"9\n" +
-	"\n" +
-	"SQLCommand\x12+\n" +
-	"\x05input\x18\x06 \x01(\v2\x15.egret.spark.RelationR\x05input\"i\n" +
+	"\areplace\x18\x04 \x01(\bR\areplace\"i\n" +
 	"\tSaveTable\x12\x1d\n" +
 	"\n" +
 	"table_name\x18\x01 \x01(\tR\ttableName\x12=\n" +
@@ -1622,9 +1418,10 @@ const file_egret_spark_commands_proto_rawDesc = "" +
 	"\bquery_id\x18\x01 \x01(\v2\x14.egret.spark.QueryIDR\aqueryId\"0\n" +
 	"\aQueryID\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n" +
-	"\x06run_id\x18\x02 \x01(\tR\x05runId\"\xd6\x01\n" +
+	"\x06run_id\x18\x02 \x01(\tR\x05runId\"\xf0\x01\n" +
 	"\fQueryCommand\x12/\n" +
-	"\bquery_id\x18\x01 \x01(\v2\x14.egret.spark.QueryIDR\aqueryId\x12)\n" +
+	"\bquery_id\x18\x01 \x01(\v2\x14.egret.spark.QueryIDR\aqueryId\x12\x18\n" +
+	"\x06status\x18\x02 \x01(\bH\x00R\x06status\x12)\n" +
 	"\x0frecent_progress\x18\x04 \x01(\bH\x00R\x0erecentProgress\x12\x14\n" +
 	"\x04stop\x18\x05 \x01(\bH\x00R\x04stop\x12L\n" +
 	"\x11await_termination\x18\t \x01(\v2\x1d.egret.spark.AwaitTerminationH\x00R\x10awaitTerminationB\x06\n" +
@@ -1632,26 +1429,21 @@ const file_egret_spark_commands_proto_rawDesc = "" +
 	"\x10AwaitTermination\x12\"\n" +
 	"\n" +
 	"timeout_ms\x18\x02 \x01(\x03H\x00R\ttimeoutMs\x88\x01\x01B\r\n" +
-	"\v_timeout_ms\"\xa1\x01\n" +
-	"\x12QueryCommandResult\x12D\n" +
+	"\v_timeout_ms\"\xd3\x01\n" +
+	"\x12QueryCommandResult\x120\n" +
+	"\x06status\x18\x02 \x01(\v2\x18.egret.spark.QueryStatusR\x06status\x12D\n" +
 	"\x0frecent_progress\x18\x03 \x01(\v2\x1b.egret.spark.RecentProgressR\x0erecentProgress\x12E\n" +
-	"\x11await_termination\x18\x06 \x01(\v2\x18.egret.spark.TerminationR\x10awaitTermination\"B\n" +
+	"\x11await_termination\x18\x06 \x01(\v2\x18.egret.spark.TerminationR\x10awaitTermination\"}\n" +
+	"\vQueryStatus\x12%\n" +
+	"\x0estatus_message\x18\x01 \x01(\tR\rstatusMessage\x12*\n" +
+	"\x11is_trigger_active\x18\x03 \x01(\bR\x0fisTriggerActive\x12\x1b\n" +
+	"\tis_active\x18\x04 \x01(\bR\bisActive\"B\n" +
 	"\x0eRecentProgress\x120\n" +
 	"\x14recent_progress_json\x18\x05 \x03(\tR\x12recentProgressJson\"-\n" +
 	"\vTermination\x12\x1e\n" +
 	"\n" +
 	"terminated\x18\x01 \x01(\bR\n" +
-	"terminated\"7\n" +
-	"\x13QueryManagerCommand\x12\x18\n" +
-	"\x06active\x18\x01 \x01(\bH\x00R\x06activeB\x06\n" +
-	"\x04kind\"H\n" +
-	"\x12QueryManagerResult\x122\n" +
-	"\x06active\x18\x01 \x01(\v2\x1a.egret.spark.ActiveQueriesR\x06active\"P\n" +
-	"\rActiveQueries\x12?\n" +
-	"\x0eactive_queries\x18\x01 \x03(\v2\x18.egret.spark.ActiveQueryR\ractiveQueries\"G\n" +
-	"\vActiveQuery\x12$\n" +
-	"\x02id\x18\x01 \x01(\v2\x14.egret.spark.QueryIDR\x02id\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name*T\n" +
+	"terminated*T\n" +
 	"\bSaveMode\x12\x19\n" +
 	"\x15SAVE_MODE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10SAVE_MODE_APPEND\x10\x01\x12\x17\n" +
@@ -1673,70 +1465,61 @@ func file_egret_spark_commands_proto_rawDescGZIP() []byte {
 }
 
 var file_egret_spark_commands_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_egret_spark_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_egret_spark_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_egret_spark_commands_proto_goTypes = []any{
-	(SaveMode)(0),               // 0: egret.spark.SaveMode
-	(TableSaveMethod)(0),        // 1: egret.spark.TableSaveMethod
-	(*Command)(nil),             // 2: egret.spark.Command
-	(*RegisterFunction)(nil),    // 3: egret.spark.RegisterFunction
-	(*JavaUDF)(nil),             // 4: egret.spark.JavaUDF
-	(*DataType)(nil),            // 5: egret.spark.DataType
-	(*UnparsedType)(nil),        // 6: egret.spark.UnparsedType
-	(*CreateView)(nil),          // 7: egret.spark.CreateView
-	(*SQLCommand)(nil),          // 8: egret.spark.SQLCommand
-	(*SaveTable)(nil),           // 9: egret.spark.SaveTable
-	(*WriteOperation)(nil),      // 10: egret.spark.WriteOperation
-	(*WriteStream)(nil),         // 11: egret.spark.WriteStream
-	(*WriteStreamResult)(nil),   // 12: egret.spark.WriteStreamResult
-	(*QueryID)(nil),             // 13: egret.spark.QueryID
-	(*QueryCommand)(nil),        // 14: egret.spark.QueryCommand
-	(*AwaitTermination)(nil),    // 15: egret.spark.AwaitTermination
-	(*QueryCommandResult)(nil),  // 16: egret.spark.QueryCommandResult
-	(*RecentProgress)(nil),      // 17: egret.spark.RecentProgress
-	(*Termination)(nil),         // 18: egret.spark.Termination
-	(*QueryManagerCommand)(nil), // 19: egret.spark.QueryManagerCommand
-	(*QueryManagerResult)(nil),  // 20: egret.spark.QueryManagerResult
-	(*ActiveQueries)(nil),       // 21: egret.spark.ActiveQueries
-	(*ActiveQuery)(nil),         // 22: egret.spark.ActiveQuery
-	nil,                         // 23: egret.spark.WriteOperation.OptionsEntry
-	nil,                         // 24: egret.spark.WriteStream.OptionsEntry
-	(*anypb.Any)(nil),           // 25: google.protobuf.Any
-	(*Relation)(nil),            // 26: egret.spark.Relation
+	(SaveMode)(0),              // 0: egret.spark.SaveMode
+	(TableSaveMethod)(0),       // 1: egret.spark.TableSaveMethod
+	(*Command)(nil),            // 2: egret.spark.Command
+	(*RegisterFunction)(nil),   // 3: egret.spark.RegisterFunction
+	(*JavaUDF)(nil),            // 4: egret.spark.JavaUDF
+	(*DataType)(nil),           // 5: egret.spark.DataType
+	(*UnparsedType)(nil),       // 6: egret.spark.UnparsedType
+	(*CreateView)(nil),         // 7: egret.spark.CreateView
+	(*SaveTable)(nil),          // 8: egret.spark.SaveTable
+	(*WriteOperation)(nil),     // 9: egret.spark.WriteOperation
+	(*WriteStream)(nil),        // 10: egret.spark.WriteStream
+	(*WriteStreamResult)(nil),  // 11: egret.spark.WriteStreamResult
+	(*QueryID)(nil),            // 12: egret.spark.QueryID
+	(*QueryCommand)(nil),       // 13: egret.spark.QueryCommand
+	(*AwaitTermination)(nil),   // 14: egret.spark.AwaitTermination
+	(*QueryCommandResult)(nil), // 15: egret.spark.QueryCommandResult
+	(*QueryStatus)(nil),        // 16: egret.spark.QueryStatus
+	(*RecentProgress)(nil),     // 17: egret.spark.RecentProgress
+	(*Termination)(nil),        // 18: egret.spark.Termination
+	nil,                        // 19: egret.spark.WriteOperation.OptionsEntry
+	nil,                        // 20: egret.spark.WriteStream.OptionsEntry
+	(*anypb.Any)(nil),          // 21: google.protobuf.Any
+	(*Relation)(nil),           // 22: egret.spark.Relation
 }
 var file_egret_spark_commands_proto_depIdxs = []int32{
 	3,  // 0: egret.spark.Command.register_function:type_name -> egret.spark.RegisterFunction
-	10, // 1: egret.spark.Command.write_operation:type_name -> egret.spark.WriteOperation
+	9,  // 1: egret.spark.Command.write_operation:type_name -> egret.spark.WriteOperation
 	7,  // 2: egret.spark.Command.create_dataframe_view:type_name -> egret.spark.CreateView
-	8,  // 3: egret.spark.Command.sql_command:type_name -> egret.spark.SQLCommand
-	11, // 4: egret.spark.Command.write_stream_operation_start:type_name -> egret.spark.WriteStream
-	14, // 5: egret.spark.Command.streaming_query_command:type_name -> egret.spark.QueryCommand
-	19, // 6: egret.spark.Command.streaming_query_manager_command:type_name -> egret.spark.QueryManagerCommand
-	25, // 7: egret.spark.Command.extension:type_name -> google.protobuf.Any
-	4,  // 8: egret.spark.RegisterFunction.java_udf:type_name -> egret.spark.JavaUDF
-	5,  // 9: egret.spark.JavaUDF.output_type:type_name -> egret.spark.DataType
-	6,  // 10: egret.spark.DataType.unparsed:type_name -> egret.spark.UnparsedType
-	26, // 11: egret.spark.CreateView.input:type_name -> egret.spark.Relation
-	26, // 12: egret.spark.SQLCommand.input:type_name -> egret.spark.Relation
-	1,  // 13: egret.spark.SaveTable.save_method:type_name -> egret.spark.TableSaveMethod
-	26, // 14: egret.spark.WriteOperation.input:type_name -> egret.spark.Relation
-	9,  // 15: egret.spark.WriteOperation.table:type_name -> egret.spark.SaveTable
-	0,  // 16: egret.spark.WriteOperation.mode:type_name -> egret.spark.SaveMode
-	23, // 17: egret.spark.WriteOperation.options:type_name -> egret.spark.WriteOperation.OptionsEntry
-	26, // 18: egret.spark.WriteStream.input:type_name -> egret.spark.Relation
-	24, // 19: egret.spark.WriteStream.options:type_name -> egret.spark.WriteStream.OptionsEntry
-	13, // 20: egret.spark.WriteStreamResult.query_id:type_name -> egret.spark.QueryID
-	13, // 21: egret.spark.QueryCommand.query_id:type_name -> egret.spark.QueryID
-	15, // 22: egret.spark.QueryCommand.await_termination:type_name -> egret.spark.AwaitTermination
-	17, // 23: egret.spark.QueryCommandResult.recent_progress:type_name -> egret.spark.RecentProgress
-	18, // 24: egret.spark.QueryCommandResult.await_termination:type_name -> egret.spark.Termination
-	21, // 25: egret.spark.QueryManagerResult.active:type_name -> egret.spark.ActiveQueries
-	22, // 26: egret.spark.ActiveQueries.active_queries:type_name -> egret.spark.ActiveQuery
-	13, // 27: egret.spark.ActiveQuery.id:type_name -> egret.spark.QueryID
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	10, // 3: egret.spark.Command.write_stream_operation_start:type_name -> egret.spark.WriteStream
+	13, // 4: egret.spark.Command.streaming_query_command:type_name -> egret.spark.QueryCommand
+	21, // 5: egret.spark.Command.extension:type_name -> google.protobuf.Any
+	4,  // 6: egret.spark.RegisterFunction.java_udf:type_name -> egret.spark.JavaUDF
+	5,  // 7: egret.spark.JavaUDF.output_type:type_name -> egret.spark.DataType
+	6,  // 8: egret.spark.DataType.unparsed:type_name -> egret.spark.UnparsedType
+	22, // 9: egret.spark.CreateView.input:type_name -> egret.spark.Relation
+	1,  // 10: egret.spark.SaveTable.save_method:type_name -> egret.spark.TableSaveMethod
+	22, // 11: egret.spark.WriteOperation.input:type_name -> egret.spark.Relation
+	8,  // 12: egret.spark.WriteOperation.table:type_name -> egret.spark.SaveTable
+	0,  // 13: egret.spark.WriteOperation.mode:type_name -> egret.spark.SaveMode
+	19, // 14: egret.spark.WriteOperation.options:type_name -> egret.spark.WriteOperation.OptionsEntry
+	22, // 15: egret.spark.WriteStream.input:type_name -> egret.spark.Relation
+	20, // 16: egret.spark.WriteStream.options:type_name -> egret.spark.WriteStream.OptionsEntry
+	12, // 17: egret.spark.WriteStreamResult.query_id:type_name -> egret.spark.QueryID
+	12, // 18: egret.spark.QueryCommand.query_id:type_name -> egret.spark.QueryID
+	14, // 19: egret.spark.QueryCommand.await_termination:type_name -> egret.spark.AwaitTermination
+	16, // 20: egret.spark.QueryCommandResult.status:type_name -> egret.spark.QueryStatus
+	17, // 21: egret.spark.QueryCommandResult.recent_progress:type_name -> egret.spark.RecentProgress
+	18, // 22: egret.spark.QueryCommandResult.await_termination:type_name -> egret.spark.Termination
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_egret_spark_commands_proto_init() }
@@ -1749,38 +1532,34 @@ func file_egret_spark_commands_proto_init() {
 		(*Command_RegisterFunction)(nil),
 		(*Command_WriteOperation)(nil),
 		(*Command_CreateDataframeView)(nil),
-		(*Command_SqlCommand)(nil),
 		(*Command_WriteStreamOperationStart)(nil),
 		(*Command_StreamingQueryCommand)(nil),
-		(*Command_StreamingQueryManagerCommand)(nil),
 		(*Command_Extension)(nil),
 	}
-	file_egret_spark_commands_proto_msgTypes[8].OneofWrappers = []any{
+	file_egret_spark_commands_proto_msgTypes[7].OneofWrappers = []any{
 		(*WriteOperation_Path)(nil),
 		(*WriteOperation_Table)(nil),
 	}
-	file_egret_spark_commands_proto_msgTypes[9].OneofWrappers = []any{
+	file_egret_spark_commands_proto_msgTypes[8].OneofWrappers = []any{
 		(*WriteStream_ProcessingTimeInterval)(nil),
 		(*WriteStream_AvailableNow)(nil),
 		(*WriteStream_Path)(nil),
 		(*WriteStream_TableName)(nil),
 	}
-	file_egret_spark_commands_proto_msgTypes[12].OneofWrappers = []any{
+	file_egret_spark_commands_proto_msgTypes[11].OneofWrappers = []any{
+		(*QueryCommand_Status)(nil),
 		(*QueryCommand_RecentProgress)(nil),
 		(*QueryCommand_Stop)(nil),
 		(*QueryCommand_AwaitTermination)(nil),
 	}
-	file_egret_spark_commands_proto_msgTypes[13].OneofWrappers = []any{}
-	file_egret_spark_commands_proto_msgTypes[17].OneofWrappers = []any{
-		(*QueryManagerCommand_Active)(nil),
-	}
+	file_egret_spark_commands_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_egret_spark_commands_proto_rawDesc), len(file_egret_spark_commands_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   23,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -31,10 +31,8 @@ const (
 	JoinType_JOIN_TYPE_INNER       JoinType = 1
 	JoinType_JOIN_TYPE_FULL_OUTER  JoinType = 2
 	JoinType_JOIN_TYPE_LEFT_OUTER  JoinType = 3
-	JoinType_JOIN_TYPE_RIGHT_OUTER JoinType = 4
 	JoinType_JOIN_TYPE_LEFT_ANTI   JoinType = 5
 	JoinType_JOIN_TYPE_LEFT_SEMI   JoinType = 6
-	JoinType_JOIN_TYPE_CROSS       JoinType = 7
 )
 
 // Enum value maps for JoinType.
@@ -44,20 +42,16 @@ var (
 		1: "JOIN_TYPE_INNER",
 		2: "JOIN_TYPE_FULL_OUTER",
 		3: "JOIN_TYPE_LEFT_OUTER",
-		4: "JOIN_TYPE_RIGHT_OUTER",
 		5: "JOIN_TYPE_LEFT_ANTI",
 		6: "JOIN_TYPE_LEFT_SEMI",
-		7: "JOIN_TYPE_CROSS",
 	}
 	JoinType_value = map[string]int32{
 		"JOIN_TYPE_UNSPECIFIED": 0,
 		"JOIN_TYPE_INNER":       1,
 		"JOIN_TYPE_FULL_OUTER":  2,
 		"JOIN_TYPE_LEFT_OUTER":  3,
-		"JOIN_TYPE_RIGHT_OUTER": 4,
 		"JOIN_TYPE_LEFT_ANTI":   5,
 		"JOIN_TYPE_LEFT_SEMI":   6,
-		"JOIN_TYPE_CROSS":       7,
 	}
 )
 
@@ -424,6 +418,7 @@ type Alias struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Expr          *Expression            `protobuf:"bytes,1,opt,name=expr,proto3" json:"expr,omitempty"`
 	Name          []string               `protobuf:"bytes,2,rep,name=name,proto3" json:"name,omitempty"`
+	Metadata      string                 `protobuf:"bytes,3,opt,name=metadata,proto3" json:"metadata,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -472,6 +467,13 @@ func (x *Alias) GetName() []string {
 	return nil
 }
 
+func (x *Alias) GetMetadata() string {
+	if x != nil {
+		return x.Metadata
+	}
+	return ""
+}
+
 // Relations carry no plan id: the server caches those that do, and a cached
 // file read misses new files.
 type Relation struct {
@@ -488,7 +490,6 @@ type Relation struct {
 	//	*Relation_Aggregate
 	//	*Relation_Sql
 	//	*Relation_LocalRelation
-	//	*Relation_Offset
 	//	*Relation_Deduplicate
 	//	*Relation_Range
 	//	*Relation_Repartition
@@ -627,15 +628,6 @@ func (x *Relation) GetLocalRelation() *LocalRelation {
 	return nil
 }
 
-func (x *Relation) GetOffset() *Offset {
-	if x != nil {
-		if x, ok := x.Kind.(*Relation_Offset); ok {
-			return x.Offset
-		}
-	}
-	return nil
-}
-
 func (x *Relation) GetDeduplicate() *Deduplicate {
 	if x != nil {
 		if x, ok := x.Kind.(*Relation_Deduplicate); ok {
@@ -734,10 +726,6 @@ type Relation_LocalRelation struct {
 	LocalRelation *LocalRelation `protobuf:"bytes,11,opt,name=local_relation,json=localRelation,proto3,oneof"`
 }
 
-type Relation_Offset struct {
-	Offset *Offset `protobuf:"bytes,13,opt,name=offset,proto3,oneof"`
-}
-
 type Relation_Deduplicate struct {
 	Deduplicate *Deduplicate `protobuf:"bytes,14,opt,name=deduplicate,proto3,oneof"`
 }
@@ -781,8 +769,6 @@ func (*Relation_Aggregate) isRelation_Kind() {}
 func (*Relation_Sql) isRelation_Kind() {}
 
 func (*Relation_LocalRelation) isRelation_Kind() {}
-
-func (*Relation_Offset) isRelation_Kind() {}
 
 func (*Relation_Deduplicate) isRelation_Kind() {}
 
@@ -1418,58 +1404,6 @@ func (x *Limit) GetLimit() int32 {
 	return 0
 }
 
-type Offset struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Input         *Relation              `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
-	Offset        int32                  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Offset) Reset() {
-	*x = Offset{}
-	mi := &file_egret_spark_relations_proto_msgTypes[14]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Offset) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Offset) ProtoMessage() {}
-
-func (x *Offset) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[14]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Offset.ProtoReflect.Descriptor instead.
-func (*Offset) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{14}
-}
-
-func (x *Offset) GetInput() *Relation {
-	if x != nil {
-		return x.Input
-	}
-	return nil
-}
-
-func (x *Offset) GetOffset() int32 {
-	if x != nil {
-		return x.Offset
-	}
-	return 0
-}
-
 type Aggregate struct {
 	state                protoimpl.MessageState `protogen:"open.v1"`
 	Input                *Relation              `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
@@ -1482,7 +1416,7 @@ type Aggregate struct {
 
 func (x *Aggregate) Reset() {
 	*x = Aggregate{}
-	mi := &file_egret_spark_relations_proto_msgTypes[15]
+	mi := &file_egret_spark_relations_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1428,7 @@ func (x *Aggregate) String() string {
 func (*Aggregate) ProtoMessage() {}
 
 func (x *Aggregate) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[15]
+	mi := &file_egret_spark_relations_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1441,7 @@ func (x *Aggregate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Aggregate.ProtoReflect.Descriptor instead.
 func (*Aggregate) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{15}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Aggregate) GetInput() *Relation {
@@ -1547,7 +1481,7 @@ type SQL struct {
 
 func (x *SQL) Reset() {
 	*x = SQL{}
-	mi := &file_egret_spark_relations_proto_msgTypes[16]
+	mi := &file_egret_spark_relations_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +1493,7 @@ func (x *SQL) String() string {
 func (*SQL) ProtoMessage() {}
 
 func (x *SQL) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[16]
+	mi := &file_egret_spark_relations_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +1506,7 @@ func (x *SQL) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SQL.ProtoReflect.Descriptor instead.
 func (*SQL) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{16}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SQL) GetQuery() string {
@@ -1584,15 +1518,14 @@ func (x *SQL) GetQuery() string {
 
 type LocalRelation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3,oneof" json:"data,omitempty"`
-	Schema        *string                `protobuf:"bytes,2,opt,name=schema,proto3,oneof" json:"schema,omitempty"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LocalRelation) Reset() {
 	*x = LocalRelation{}
-	mi := &file_egret_spark_relations_proto_msgTypes[17]
+	mi := &file_egret_spark_relations_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1604,7 +1537,7 @@ func (x *LocalRelation) String() string {
 func (*LocalRelation) ProtoMessage() {}
 
 func (x *LocalRelation) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[17]
+	mi := &file_egret_spark_relations_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1617,7 +1550,7 @@ func (x *LocalRelation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalRelation.ProtoReflect.Descriptor instead.
 func (*LocalRelation) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{17}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *LocalRelation) GetData() []byte {
@@ -1627,25 +1560,17 @@ func (x *LocalRelation) GetData() []byte {
 	return nil
 }
 
-func (x *LocalRelation) GetSchema() string {
-	if x != nil && x.Schema != nil {
-		return *x.Schema
-	}
-	return ""
-}
-
 type Deduplicate struct {
-	state           protoimpl.MessageState `protogen:"open.v1"`
-	Input           *Relation              `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
-	ColumnNames     []string               `protobuf:"bytes,2,rep,name=column_names,json=columnNames,proto3" json:"column_names,omitempty"`
-	WithinWatermark bool                   `protobuf:"varint,4,opt,name=within_watermark,json=withinWatermark,proto3" json:"within_watermark,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Input         *Relation              `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
+	ColumnNames   []string               `protobuf:"bytes,2,rep,name=column_names,json=columnNames,proto3" json:"column_names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Deduplicate) Reset() {
 	*x = Deduplicate{}
-	mi := &file_egret_spark_relations_proto_msgTypes[18]
+	mi := &file_egret_spark_relations_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1657,7 +1582,7 @@ func (x *Deduplicate) String() string {
 func (*Deduplicate) ProtoMessage() {}
 
 func (x *Deduplicate) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[18]
+	mi := &file_egret_spark_relations_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1670,7 +1595,7 @@ func (x *Deduplicate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deduplicate.ProtoReflect.Descriptor instead.
 func (*Deduplicate) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{18}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Deduplicate) GetInput() *Relation {
@@ -1687,13 +1612,6 @@ func (x *Deduplicate) GetColumnNames() []string {
 	return nil
 }
 
-func (x *Deduplicate) GetWithinWatermark() bool {
-	if x != nil {
-		return x.WithinWatermark
-	}
-	return false
-}
-
 type Range struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	End           int64                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
@@ -1704,7 +1622,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_egret_spark_relations_proto_msgTypes[19]
+	mi := &file_egret_spark_relations_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1716,7 +1634,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[19]
+	mi := &file_egret_spark_relations_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1729,7 +1647,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{19}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Range) GetEnd() int64 {
@@ -1750,14 +1668,13 @@ type Repartition struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Input         *Relation              `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
 	NumPartitions int32                  `protobuf:"varint,2,opt,name=num_partitions,json=numPartitions,proto3" json:"num_partitions,omitempty"`
-	Shuffle       bool                   `protobuf:"varint,3,opt,name=shuffle,proto3" json:"shuffle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Repartition) Reset() {
 	*x = Repartition{}
-	mi := &file_egret_spark_relations_proto_msgTypes[20]
+	mi := &file_egret_spark_relations_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1769,7 +1686,7 @@ func (x *Repartition) String() string {
 func (*Repartition) ProtoMessage() {}
 
 func (x *Repartition) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[20]
+	mi := &file_egret_spark_relations_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1782,7 +1699,7 @@ func (x *Repartition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Repartition.ProtoReflect.Descriptor instead.
 func (*Repartition) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{20}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Repartition) GetInput() *Relation {
@@ -1799,13 +1716,6 @@ func (x *Repartition) GetNumPartitions() int32 {
 	return 0
 }
 
-func (x *Repartition) GetShuffle() bool {
-	if x != nil {
-		return x.Shuffle
-	}
-	return false
-}
-
 type CollectMetrics struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Input         *Relation              `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
@@ -1817,7 +1727,7 @@ type CollectMetrics struct {
 
 func (x *CollectMetrics) Reset() {
 	*x = CollectMetrics{}
-	mi := &file_egret_spark_relations_proto_msgTypes[21]
+	mi := &file_egret_spark_relations_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1829,7 +1739,7 @@ func (x *CollectMetrics) String() string {
 func (*CollectMetrics) ProtoMessage() {}
 
 func (x *CollectMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[21]
+	mi := &file_egret_spark_relations_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1842,7 +1752,7 @@ func (x *CollectMetrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectMetrics.ProtoReflect.Descriptor instead.
 func (*CollectMetrics) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{21}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CollectMetrics) GetInput() *Relation {
@@ -1877,7 +1787,7 @@ type WithWatermark struct {
 
 func (x *WithWatermark) Reset() {
 	*x = WithWatermark{}
-	mi := &file_egret_spark_relations_proto_msgTypes[22]
+	mi := &file_egret_spark_relations_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1889,7 +1799,7 @@ func (x *WithWatermark) String() string {
 func (*WithWatermark) ProtoMessage() {}
 
 func (x *WithWatermark) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_relations_proto_msgTypes[22]
+	mi := &file_egret_spark_relations_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1902,7 +1812,7 @@ func (x *WithWatermark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithWatermark.ProtoReflect.Descriptor instead.
 func (*WithWatermark) Descriptor() ([]byte, []int) {
-	return file_egret_spark_relations_proto_rawDescGZIP(), []int{22}
+	return file_egret_spark_relations_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WithWatermark) GetInput() *Relation {
@@ -1940,10 +1850,11 @@ const file_egret_spark_relations_proto_rawDesc = "" +
 	"\x10ExpressionString\x12\x1e\n" +
 	"\n" +
 	"expression\x18\x01 \x01(\tR\n" +
-	"expression\"H\n" +
+	"expression\"d\n" +
 	"\x05Alias\x12+\n" +
 	"\x04expr\x18\x01 \x01(\v2\x17.egret.spark.ExpressionR\x04expr\x12\x12\n" +
-	"\x04name\x18\x02 \x03(\tR\x04name\"\x8c\a\n" +
+	"\x04name\x18\x02 \x03(\tR\x04name\x12\x1a\n" +
+	"\bmetadata\x18\x03 \x01(\tR\bmetadata\"\xdd\x06\n" +
 	"\bRelation\x12'\n" +
 	"\x04read\x18\x02 \x01(\v2\x11.egret.spark.ReadH\x00R\x04read\x120\n" +
 	"\aproject\x18\x03 \x01(\v2\x14.egret.spark.ProjectH\x00R\aproject\x12-\n" +
@@ -1955,8 +1866,7 @@ const file_egret_spark_relations_proto_rawDesc = "" +
 	"\taggregate\x18\t \x01(\v2\x16.egret.spark.AggregateH\x00R\taggregate\x12$\n" +
 	"\x03sql\x18\n" +
 	" \x01(\v2\x10.egret.spark.SQLH\x00R\x03sql\x12C\n" +
-	"\x0elocal_relation\x18\v \x01(\v2\x1a.egret.spark.LocalRelationH\x00R\rlocalRelation\x12-\n" +
-	"\x06offset\x18\r \x01(\v2\x13.egret.spark.OffsetH\x00R\x06offset\x12<\n" +
+	"\x0elocal_relation\x18\v \x01(\v2\x1a.egret.spark.LocalRelationH\x00R\rlocalRelation\x12<\n" +
 	"\vdeduplicate\x18\x0e \x01(\v2\x18.egret.spark.DeduplicateH\x00R\vdeduplicate\x12*\n" +
 	"\x05range\x18\x0f \x01(\v2\x12.egret.spark.RangeH\x00R\x05range\x12<\n" +
 	"\vrepartition\x18\x11 \x01(\v2\x18.egret.spark.RepartitionH\x00R\vrepartition\x12F\n" +
@@ -2015,10 +1925,7 @@ const file_egret_spark_relations_proto_rawDesc = "" +
 	"\tis_global\x18\x03 \x01(\bR\bisGlobal\"J\n" +
 	"\x05Limit\x12+\n" +
 	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\x05R\x05limit\"M\n" +
-	"\x06Offset\x12+\n" +
-	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x12\x16\n" +
-	"\x06offset\x18\x02 \x01(\x05R\x06offset\"\x89\x02\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\"\x89\x02\n" +
 	"\tAggregate\x12+\n" +
 	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x125\n" +
 	"\n" +
@@ -2026,23 +1933,18 @@ const file_egret_spark_relations_proto_rawDesc = "" +
 	"\x14grouping_expressions\x18\x03 \x03(\v2\x17.egret.spark.ExpressionR\x13groupingExpressions\x12L\n" +
 	"\x15aggregate_expressions\x18\x04 \x03(\v2\x17.egret.spark.ExpressionR\x14aggregateExpressions\"\x1b\n" +
 	"\x03SQL\x12\x14\n" +
-	"\x05query\x18\x01 \x01(\tR\x05query\"Y\n" +
-	"\rLocalRelation\x12\x17\n" +
-	"\x04data\x18\x01 \x01(\fH\x00R\x04data\x88\x01\x01\x12\x1b\n" +
-	"\x06schema\x18\x02 \x01(\tH\x01R\x06schema\x88\x01\x01B\a\n" +
-	"\x05_dataB\t\n" +
-	"\a_schema\"\x88\x01\n" +
+	"\x05query\x18\x01 \x01(\tR\x05query\"#\n" +
+	"\rLocalRelation\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"]\n" +
 	"\vDeduplicate\x12+\n" +
 	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x12!\n" +
-	"\fcolumn_names\x18\x02 \x03(\tR\vcolumnNames\x12)\n" +
-	"\x10within_watermark\x18\x04 \x01(\bR\x0fwithinWatermark\"-\n" +
+	"\fcolumn_names\x18\x02 \x03(\tR\vcolumnNames\"-\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\x03R\x03end\x12\x12\n" +
-	"\x04step\x18\x03 \x01(\x03R\x04step\"{\n" +
+	"\x04step\x18\x03 \x01(\x03R\x04step\"a\n" +
 	"\vRepartition\x12+\n" +
 	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x12%\n" +
-	"\x0enum_partitions\x18\x02 \x01(\x05R\rnumPartitions\x12\x18\n" +
-	"\ashuffle\x18\x03 \x01(\bR\ashuffle\"\x84\x01\n" +
+	"\x0enum_partitions\x18\x02 \x01(\x05R\rnumPartitions\"\x84\x01\n" +
 	"\x0eCollectMetrics\x12+\n" +
 	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x121\n" +
@@ -2051,16 +1953,14 @@ const file_egret_spark_relations_proto_rawDesc = "" +
 	"\x05input\x18\x01 \x01(\v2\x15.egret.spark.RelationR\x05input\x12\x1d\n" +
 	"\n" +
 	"event_time\x18\x02 \x01(\tR\teventTime\x12'\n" +
-	"\x0fdelay_threshold\x18\x03 \x01(\tR\x0edelayThreshold*\xd0\x01\n" +
+	"\x0fdelay_threshold\x18\x03 \x01(\tR\x0edelayThreshold*\xa0\x01\n" +
 	"\bJoinType\x12\x19\n" +
 	"\x15JOIN_TYPE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fJOIN_TYPE_INNER\x10\x01\x12\x18\n" +
 	"\x14JOIN_TYPE_FULL_OUTER\x10\x02\x12\x18\n" +
-	"\x14JOIN_TYPE_LEFT_OUTER\x10\x03\x12\x19\n" +
-	"\x15JOIN_TYPE_RIGHT_OUTER\x10\x04\x12\x17\n" +
+	"\x14JOIN_TYPE_LEFT_OUTER\x10\x03\x12\x17\n" +
 	"\x13JOIN_TYPE_LEFT_ANTI\x10\x05\x12\x17\n" +
-	"\x13JOIN_TYPE_LEFT_SEMI\x10\x06\x12\x13\n" +
-	"\x0fJOIN_TYPE_CROSS\x10\a*?\n" +
+	"\x13JOIN_TYPE_LEFT_SEMI\x10\x06*?\n" +
 	"\tSetOpType\x12\x1b\n" +
 	"\x17SET_OP_TYPE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11SET_OP_TYPE_UNION\x10\x02*l\n" +
@@ -2089,7 +1989,7 @@ func file_egret_spark_relations_proto_rawDescGZIP() []byte {
 }
 
 var file_egret_spark_relations_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_egret_spark_relations_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_egret_spark_relations_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_egret_spark_relations_proto_goTypes = []any{
 	(JoinType)(0),            // 0: egret.spark.JoinType
 	(SetOpType)(0),           // 1: egret.spark.SetOpType
@@ -2110,23 +2010,22 @@ var file_egret_spark_relations_proto_goTypes = []any{
 	(*SortOrder)(nil),        // 16: egret.spark.SortOrder
 	(*Sort)(nil),             // 17: egret.spark.Sort
 	(*Limit)(nil),            // 18: egret.spark.Limit
-	(*Offset)(nil),           // 19: egret.spark.Offset
-	(*Aggregate)(nil),        // 20: egret.spark.Aggregate
-	(*SQL)(nil),              // 21: egret.spark.SQL
-	(*LocalRelation)(nil),    // 22: egret.spark.LocalRelation
-	(*Deduplicate)(nil),      // 23: egret.spark.Deduplicate
-	(*Range)(nil),            // 24: egret.spark.Range
-	(*Repartition)(nil),      // 25: egret.spark.Repartition
-	(*CollectMetrics)(nil),   // 26: egret.spark.CollectMetrics
-	(*WithWatermark)(nil),    // 27: egret.spark.WithWatermark
-	nil,                      // 28: egret.spark.NamedTable.OptionsEntry
-	nil,                      // 29: egret.spark.DataSource.OptionsEntry
-	(*anypb.Any)(nil),        // 30: google.protobuf.Any
+	(*Aggregate)(nil),        // 19: egret.spark.Aggregate
+	(*SQL)(nil),              // 20: egret.spark.SQL
+	(*LocalRelation)(nil),    // 21: egret.spark.LocalRelation
+	(*Deduplicate)(nil),      // 22: egret.spark.Deduplicate
+	(*Range)(nil),            // 23: egret.spark.Range
+	(*Repartition)(nil),      // 24: egret.spark.Repartition
+	(*CollectMetrics)(nil),   // 25: egret.spark.CollectMetrics
+	(*WithWatermark)(nil),    // 26: egret.spark.WithWatermark
+	nil,                      // 27: egret.spark.NamedTable.OptionsEntry
+	nil,                      // 28: egret.spark.DataSource.OptionsEntry
+	(*anypb.Any)(nil),        // 29: google.protobuf.Any
 }
 var file_egret_spark_relations_proto_depIdxs = []int32{
 	6,  // 0: egret.spark.Expression.expression_string:type_name -> egret.spark.ExpressionString
 	7,  // 1: egret.spark.Expression.alias:type_name -> egret.spark.Alias
-	30, // 2: egret.spark.Expression.extension:type_name -> google.protobuf.Any
+	29, // 2: egret.spark.Expression.extension:type_name -> google.protobuf.Any
 	5,  // 3: egret.spark.Alias.expr:type_name -> egret.spark.Expression
 	9,  // 4: egret.spark.Relation.read:type_name -> egret.spark.Read
 	12, // 5: egret.spark.Relation.project:type_name -> egret.spark.Project
@@ -2135,52 +2034,50 @@ var file_egret_spark_relations_proto_depIdxs = []int32{
 	15, // 8: egret.spark.Relation.set_op:type_name -> egret.spark.SetOperation
 	17, // 9: egret.spark.Relation.sort:type_name -> egret.spark.Sort
 	18, // 10: egret.spark.Relation.limit:type_name -> egret.spark.Limit
-	20, // 11: egret.spark.Relation.aggregate:type_name -> egret.spark.Aggregate
-	21, // 12: egret.spark.Relation.sql:type_name -> egret.spark.SQL
-	22, // 13: egret.spark.Relation.local_relation:type_name -> egret.spark.LocalRelation
-	19, // 14: egret.spark.Relation.offset:type_name -> egret.spark.Offset
-	23, // 15: egret.spark.Relation.deduplicate:type_name -> egret.spark.Deduplicate
-	24, // 16: egret.spark.Relation.range:type_name -> egret.spark.Range
-	25, // 17: egret.spark.Relation.repartition:type_name -> egret.spark.Repartition
-	26, // 18: egret.spark.Relation.collect_metrics:type_name -> egret.spark.CollectMetrics
-	27, // 19: egret.spark.Relation.with_watermark:type_name -> egret.spark.WithWatermark
-	30, // 20: egret.spark.Relation.extension:type_name -> google.protobuf.Any
-	10, // 21: egret.spark.Read.named_table:type_name -> egret.spark.NamedTable
-	11, // 22: egret.spark.Read.data_source:type_name -> egret.spark.DataSource
-	28, // 23: egret.spark.NamedTable.options:type_name -> egret.spark.NamedTable.OptionsEntry
-	29, // 24: egret.spark.DataSource.options:type_name -> egret.spark.DataSource.OptionsEntry
-	8,  // 25: egret.spark.Project.input:type_name -> egret.spark.Relation
-	5,  // 26: egret.spark.Project.expressions:type_name -> egret.spark.Expression
-	8,  // 27: egret.spark.Filter.input:type_name -> egret.spark.Relation
-	5,  // 28: egret.spark.Filter.condition:type_name -> egret.spark.Expression
-	8,  // 29: egret.spark.Join.left:type_name -> egret.spark.Relation
-	8,  // 30: egret.spark.Join.right:type_name -> egret.spark.Relation
-	5,  // 31: egret.spark.Join.join_condition:type_name -> egret.spark.Expression
-	0,  // 32: egret.spark.Join.join_type:type_name -> egret.spark.JoinType
-	8,  // 33: egret.spark.SetOperation.left_input:type_name -> egret.spark.Relation
-	8,  // 34: egret.spark.SetOperation.right_input:type_name -> egret.spark.Relation
-	1,  // 35: egret.spark.SetOperation.set_op_type:type_name -> egret.spark.SetOpType
-	5,  // 36: egret.spark.SortOrder.child:type_name -> egret.spark.Expression
-	2,  // 37: egret.spark.SortOrder.direction:type_name -> egret.spark.SortDirection
-	3,  // 38: egret.spark.SortOrder.null_ordering:type_name -> egret.spark.NullOrdering
-	8,  // 39: egret.spark.Sort.input:type_name -> egret.spark.Relation
-	16, // 40: egret.spark.Sort.order:type_name -> egret.spark.SortOrder
-	8,  // 41: egret.spark.Limit.input:type_name -> egret.spark.Relation
-	8,  // 42: egret.spark.Offset.input:type_name -> egret.spark.Relation
-	8,  // 43: egret.spark.Aggregate.input:type_name -> egret.spark.Relation
-	4,  // 44: egret.spark.Aggregate.group_type:type_name -> egret.spark.GroupType
-	5,  // 45: egret.spark.Aggregate.grouping_expressions:type_name -> egret.spark.Expression
-	5,  // 46: egret.spark.Aggregate.aggregate_expressions:type_name -> egret.spark.Expression
-	8,  // 47: egret.spark.Deduplicate.input:type_name -> egret.spark.Relation
-	8,  // 48: egret.spark.Repartition.input:type_name -> egret.spark.Relation
-	8,  // 49: egret.spark.CollectMetrics.input:type_name -> egret.spark.Relation
-	5,  // 50: egret.spark.CollectMetrics.metrics:type_name -> egret.spark.Expression
-	8,  // 51: egret.spark.WithWatermark.input:type_name -> egret.spark.Relation
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	19, // 11: egret.spark.Relation.aggregate:type_name -> egret.spark.Aggregate
+	20, // 12: egret.spark.Relation.sql:type_name -> egret.spark.SQL
+	21, // 13: egret.spark.Relation.local_relation:type_name -> egret.spark.LocalRelation
+	22, // 14: egret.spark.Relation.deduplicate:type_name -> egret.spark.Deduplicate
+	23, // 15: egret.spark.Relation.range:type_name -> egret.spark.Range
+	24, // 16: egret.spark.Relation.repartition:type_name -> egret.spark.Repartition
+	25, // 17: egret.spark.Relation.collect_metrics:type_name -> egret.spark.CollectMetrics
+	26, // 18: egret.spark.Relation.with_watermark:type_name -> egret.spark.WithWatermark
+	29, // 19: egret.spark.Relation.extension:type_name -> google.protobuf.Any
+	10, // 20: egret.spark.Read.named_table:type_name -> egret.spark.NamedTable
+	11, // 21: egret.spark.Read.data_source:type_name -> egret.spark.DataSource
+	27, // 22: egret.spark.NamedTable.options:type_name -> egret.spark.NamedTable.OptionsEntry
+	28, // 23: egret.spark.DataSource.options:type_name -> egret.spark.DataSource.OptionsEntry
+	8,  // 24: egret.spark.Project.input:type_name -> egret.spark.Relation
+	5,  // 25: egret.spark.Project.expressions:type_name -> egret.spark.Expression
+	8,  // 26: egret.spark.Filter.input:type_name -> egret.spark.Relation
+	5,  // 27: egret.spark.Filter.condition:type_name -> egret.spark.Expression
+	8,  // 28: egret.spark.Join.left:type_name -> egret.spark.Relation
+	8,  // 29: egret.spark.Join.right:type_name -> egret.spark.Relation
+	5,  // 30: egret.spark.Join.join_condition:type_name -> egret.spark.Expression
+	0,  // 31: egret.spark.Join.join_type:type_name -> egret.spark.JoinType
+	8,  // 32: egret.spark.SetOperation.left_input:type_name -> egret.spark.Relation
+	8,  // 33: egret.spark.SetOperation.right_input:type_name -> egret.spark.Relation
+	1,  // 34: egret.spark.SetOperation.set_op_type:type_name -> egret.spark.SetOpType
+	5,  // 35: egret.spark.SortOrder.child:type_name -> egret.spark.Expression
+	2,  // 36: egret.spark.SortOrder.direction:type_name -> egret.spark.SortDirection
+	3,  // 37: egret.spark.SortOrder.null_ordering:type_name -> egret.spark.NullOrdering
+	8,  // 38: egret.spark.Sort.input:type_name -> egret.spark.Relation
+	16, // 39: egret.spark.Sort.order:type_name -> egret.spark.SortOrder
+	8,  // 40: egret.spark.Limit.input:type_name -> egret.spark.Relation
+	8,  // 41: egret.spark.Aggregate.input:type_name -> egret.spark.Relation
+	4,  // 42: egret.spark.Aggregate.group_type:type_name -> egret.spark.GroupType
+	5,  // 43: egret.spark.Aggregate.grouping_expressions:type_name -> egret.spark.Expression
+	5,  // 44: egret.spark.Aggregate.aggregate_expressions:type_name -> egret.spark.Expression
+	8,  // 45: egret.spark.Deduplicate.input:type_name -> egret.spark.Relation
+	8,  // 46: egret.spark.Repartition.input:type_name -> egret.spark.Relation
+	8,  // 47: egret.spark.CollectMetrics.input:type_name -> egret.spark.Relation
+	5,  // 48: egret.spark.CollectMetrics.metrics:type_name -> egret.spark.Expression
+	8,  // 49: egret.spark.WithWatermark.input:type_name -> egret.spark.Relation
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_egret_spark_relations_proto_init() }
@@ -2204,7 +2101,6 @@ func file_egret_spark_relations_proto_init() {
 		(*Relation_Aggregate)(nil),
 		(*Relation_Sql)(nil),
 		(*Relation_LocalRelation)(nil),
-		(*Relation_Offset)(nil),
 		(*Relation_Deduplicate)(nil),
 		(*Relation_Range)(nil),
 		(*Relation_Repartition)(nil),
@@ -2216,14 +2112,13 @@ func file_egret_spark_relations_proto_init() {
 		(*Read_NamedTable)(nil),
 		(*Read_DataSource)(nil),
 	}
-	file_egret_spark_relations_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_egret_spark_relations_proto_rawDesc), len(file_egret_spark_relations_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   25,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

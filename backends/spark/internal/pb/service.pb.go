@@ -466,17 +466,15 @@ func (x *ResultChunkingOptions) GetPreferredArrowChunkSize() int64 {
 }
 
 type ExecutePlanResponse struct {
-	state                              protoimpl.MessageState `protogen:"open.v1"`
-	ArrowBatch                         *ArrowBatch            `protobuf:"bytes,2,opt,name=arrow_batch,json=arrowBatch,proto3" json:"arrow_batch,omitempty"`
-	ObservedMetrics                    []*ObservedMetrics     `protobuf:"bytes,6,rep,name=observed_metrics,json=observedMetrics,proto3" json:"observed_metrics,omitempty"`
-	WriteStreamOperationStartResult    *WriteStreamResult     `protobuf:"bytes,8,opt,name=write_stream_operation_start_result,json=writeStreamOperationStartResult,proto3" json:"write_stream_operation_start_result,omitempty"`
-	StreamingQueryCommandResult        *QueryCommandResult    `protobuf:"bytes,9,opt,name=streaming_query_command_result,json=streamingQueryCommandResult,proto3" json:"streaming_query_command_result,omitempty"`
-	StreamingQueryManagerCommandResult *QueryManagerResult    `protobuf:"bytes,11,opt,name=streaming_query_manager_command_result,json=streamingQueryManagerCommandResult,proto3" json:"streaming_query_manager_command_result,omitempty"`
-	ResponseId                         string                 `protobuf:"bytes,13,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
-	ResultComplete                     *ResultComplete        `protobuf:"bytes,14,opt,name=result_complete,json=resultComplete,proto3" json:"result_complete,omitempty"`
-	ServerSideSessionId                string                 `protobuf:"bytes,15,opt,name=server_side_session_id,json=serverSideSessionId,proto3" json:"server_side_session_id,omitempty"`
-	unknownFields                      protoimpl.UnknownFields
-	sizeCache                          protoimpl.SizeCache
+	state                           protoimpl.MessageState `protogen:"open.v1"`
+	ArrowBatch                      *ArrowBatch            `protobuf:"bytes,2,opt,name=arrow_batch,json=arrowBatch,proto3" json:"arrow_batch,omitempty"`
+	WriteStreamOperationStartResult *WriteStreamResult     `protobuf:"bytes,8,opt,name=write_stream_operation_start_result,json=writeStreamOperationStartResult,proto3" json:"write_stream_operation_start_result,omitempty"`
+	StreamingQueryCommandResult     *QueryCommandResult    `protobuf:"bytes,9,opt,name=streaming_query_command_result,json=streamingQueryCommandResult,proto3" json:"streaming_query_command_result,omitempty"`
+	ResponseId                      string                 `protobuf:"bytes,13,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
+	ResultComplete                  *ResultComplete        `protobuf:"bytes,14,opt,name=result_complete,json=resultComplete,proto3" json:"result_complete,omitempty"`
+	ServerSideSessionId             string                 `protobuf:"bytes,15,opt,name=server_side_session_id,json=serverSideSessionId,proto3" json:"server_side_session_id,omitempty"`
+	unknownFields                   protoimpl.UnknownFields
+	sizeCache                       protoimpl.SizeCache
 }
 
 func (x *ExecutePlanResponse) Reset() {
@@ -516,13 +514,6 @@ func (x *ExecutePlanResponse) GetArrowBatch() *ArrowBatch {
 	return nil
 }
 
-func (x *ExecutePlanResponse) GetObservedMetrics() []*ObservedMetrics {
-	if x != nil {
-		return x.ObservedMetrics
-	}
-	return nil
-}
-
 func (x *ExecutePlanResponse) GetWriteStreamOperationStartResult() *WriteStreamResult {
 	if x != nil {
 		return x.WriteStreamOperationStartResult
@@ -533,13 +524,6 @@ func (x *ExecutePlanResponse) GetWriteStreamOperationStartResult() *WriteStreamR
 func (x *ExecutePlanResponse) GetStreamingQueryCommandResult() *QueryCommandResult {
 	if x != nil {
 		return x.StreamingQueryCommandResult
-	}
-	return nil
-}
-
-func (x *ExecutePlanResponse) GetStreamingQueryManagerCommandResult() *QueryManagerResult {
-	if x != nil {
-		return x.StreamingQueryManagerCommandResult
 	}
 	return nil
 }
@@ -567,7 +551,6 @@ func (x *ExecutePlanResponse) GetServerSideSessionId() string {
 
 type ArrowBatch struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
-	RowCount         int64                  `protobuf:"varint,1,opt,name=row_count,json=rowCount,proto3" json:"row_count,omitempty"`
 	Data             []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	ChunkIndex       int64                  `protobuf:"varint,4,opt,name=chunk_index,json=chunkIndex,proto3" json:"chunk_index,omitempty"`
 	NumChunksInBatch int64                  `protobuf:"varint,5,opt,name=num_chunks_in_batch,json=numChunksInBatch,proto3" json:"num_chunks_in_batch,omitempty"`
@@ -605,13 +588,6 @@ func (*ArrowBatch) Descriptor() ([]byte, []int) {
 	return file_egret_spark_service_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *ArrowBatch) GetRowCount() int64 {
-	if x != nil {
-		return x.RowCount
-	}
-	return 0
-}
-
 func (x *ArrowBatch) GetData() []byte {
 	if x != nil {
 		return x.Data
@@ -633,102 +609,6 @@ func (x *ArrowBatch) GetNumChunksInBatch() int64 {
 	return 0
 }
 
-type ObservedMetrics struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Values        []*Literal             `protobuf:"bytes,2,rep,name=values,proto3" json:"values,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ObservedMetrics) Reset() {
-	*x = ObservedMetrics{}
-	mi := &file_egret_spark_service_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ObservedMetrics) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ObservedMetrics) ProtoMessage() {}
-
-func (x *ObservedMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ObservedMetrics.ProtoReflect.Descriptor instead.
-func (*ObservedMetrics) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{8}
-}
-
-func (x *ObservedMetrics) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *ObservedMetrics) GetValues() []*Literal {
-	if x != nil {
-		return x.Values
-	}
-	return nil
-}
-
-type Literal struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Long          int64                  `protobuf:"varint,7,opt,name=long,proto3" json:"long,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Literal) Reset() {
-	*x = Literal{}
-	mi := &file_egret_spark_service_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Literal) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Literal) ProtoMessage() {}
-
-func (x *Literal) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Literal.ProtoReflect.Descriptor instead.
-func (*Literal) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Literal) GetLong() int64 {
-	if x != nil {
-		return x.Long
-	}
-	return 0
-}
-
 type ResultComplete struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -737,7 +617,7 @@ type ResultComplete struct {
 
 func (x *ResultComplete) Reset() {
 	*x = ResultComplete{}
-	mi := &file_egret_spark_service_proto_msgTypes[10]
+	mi := &file_egret_spark_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +629,7 @@ func (x *ResultComplete) String() string {
 func (*ResultComplete) ProtoMessage() {}
 
 func (x *ResultComplete) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[10]
+	mi := &file_egret_spark_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +642,7 @@ func (x *ResultComplete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultComplete.ProtoReflect.Descriptor instead.
 func (*ResultComplete) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{10}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{8}
 }
 
 type ReattachExecuteRequest struct {
@@ -777,7 +657,7 @@ type ReattachExecuteRequest struct {
 
 func (x *ReattachExecuteRequest) Reset() {
 	*x = ReattachExecuteRequest{}
-	mi := &file_egret_spark_service_proto_msgTypes[11]
+	mi := &file_egret_spark_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +669,7 @@ func (x *ReattachExecuteRequest) String() string {
 func (*ReattachExecuteRequest) ProtoMessage() {}
 
 func (x *ReattachExecuteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[11]
+	mi := &file_egret_spark_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +682,7 @@ func (x *ReattachExecuteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReattachExecuteRequest.ProtoReflect.Descriptor instead.
 func (*ReattachExecuteRequest) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{11}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReattachExecuteRequest) GetSessionId() string {
@@ -845,7 +725,7 @@ type ReleaseExecuteRequest struct {
 
 func (x *ReleaseExecuteRequest) Reset() {
 	*x = ReleaseExecuteRequest{}
-	mi := &file_egret_spark_service_proto_msgTypes[12]
+	mi := &file_egret_spark_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +737,7 @@ func (x *ReleaseExecuteRequest) String() string {
 func (*ReleaseExecuteRequest) ProtoMessage() {}
 
 func (x *ReleaseExecuteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[12]
+	mi := &file_egret_spark_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +750,7 @@ func (x *ReleaseExecuteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseExecuteRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseExecuteRequest) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{12}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReleaseExecuteRequest) GetSessionId() string {
@@ -909,7 +789,7 @@ type ReleaseAll struct {
 
 func (x *ReleaseAll) Reset() {
 	*x = ReleaseAll{}
-	mi := &file_egret_spark_service_proto_msgTypes[13]
+	mi := &file_egret_spark_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +801,7 @@ func (x *ReleaseAll) String() string {
 func (*ReleaseAll) ProtoMessage() {}
 
 func (x *ReleaseAll) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[13]
+	mi := &file_egret_spark_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +814,7 @@ func (x *ReleaseAll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseAll.ProtoReflect.Descriptor instead.
 func (*ReleaseAll) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{13}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{11}
 }
 
 type ReleaseExecuteResponse struct {
@@ -945,7 +825,7 @@ type ReleaseExecuteResponse struct {
 
 func (x *ReleaseExecuteResponse) Reset() {
 	*x = ReleaseExecuteResponse{}
-	mi := &file_egret_spark_service_proto_msgTypes[14]
+	mi := &file_egret_spark_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -957,7 +837,7 @@ func (x *ReleaseExecuteResponse) String() string {
 func (*ReleaseExecuteResponse) ProtoMessage() {}
 
 func (x *ReleaseExecuteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[14]
+	mi := &file_egret_spark_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -970,7 +850,7 @@ func (x *ReleaseExecuteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseExecuteResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseExecuteResponse) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{14}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{12}
 }
 
 type ReleaseSessionRequest struct {
@@ -984,7 +864,7 @@ type ReleaseSessionRequest struct {
 
 func (x *ReleaseSessionRequest) Reset() {
 	*x = ReleaseSessionRequest{}
-	mi := &file_egret_spark_service_proto_msgTypes[15]
+	mi := &file_egret_spark_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +876,7 @@ func (x *ReleaseSessionRequest) String() string {
 func (*ReleaseSessionRequest) ProtoMessage() {}
 
 func (x *ReleaseSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[15]
+	mi := &file_egret_spark_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +889,7 @@ func (x *ReleaseSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseSessionRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseSessionRequest) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{15}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReleaseSessionRequest) GetSessionId() string {
@@ -1041,7 +921,7 @@ type ReleaseSessionResponse struct {
 
 func (x *ReleaseSessionResponse) Reset() {
 	*x = ReleaseSessionResponse{}
-	mi := &file_egret_spark_service_proto_msgTypes[16]
+	mi := &file_egret_spark_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +933,7 @@ func (x *ReleaseSessionResponse) String() string {
 func (*ReleaseSessionResponse) ProtoMessage() {}
 
 func (x *ReleaseSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[16]
+	mi := &file_egret_spark_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +946,7 @@ func (x *ReleaseSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseSessionResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseSessionResponse) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{16}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{14}
 }
 
 type AnalyzePlanRequest struct {
@@ -1084,7 +964,7 @@ type AnalyzePlanRequest struct {
 
 func (x *AnalyzePlanRequest) Reset() {
 	*x = AnalyzePlanRequest{}
-	mi := &file_egret_spark_service_proto_msgTypes[17]
+	mi := &file_egret_spark_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +976,7 @@ func (x *AnalyzePlanRequest) String() string {
 func (*AnalyzePlanRequest) ProtoMessage() {}
 
 func (x *AnalyzePlanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[17]
+	mi := &file_egret_spark_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +989,7 @@ func (x *AnalyzePlanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnalyzePlanRequest.ProtoReflect.Descriptor instead.
 func (*AnalyzePlanRequest) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{17}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AnalyzePlanRequest) GetSessionId() string {
@@ -1176,7 +1056,7 @@ type AnalyzeSchema struct {
 
 func (x *AnalyzeSchema) Reset() {
 	*x = AnalyzeSchema{}
-	mi := &file_egret_spark_service_proto_msgTypes[18]
+	mi := &file_egret_spark_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1068,7 @@ func (x *AnalyzeSchema) String() string {
 func (*AnalyzeSchema) ProtoMessage() {}
 
 func (x *AnalyzeSchema) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[18]
+	mi := &file_egret_spark_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1081,7 @@ func (x *AnalyzeSchema) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnalyzeSchema.ProtoReflect.Descriptor instead.
 func (*AnalyzeSchema) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{18}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AnalyzeSchema) GetPlan() *Plan {
@@ -1221,7 +1101,7 @@ type AnalyzeExplain struct {
 
 func (x *AnalyzeExplain) Reset() {
 	*x = AnalyzeExplain{}
-	mi := &file_egret_spark_service_proto_msgTypes[19]
+	mi := &file_egret_spark_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1113,7 @@ func (x *AnalyzeExplain) String() string {
 func (*AnalyzeExplain) ProtoMessage() {}
 
 func (x *AnalyzeExplain) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[19]
+	mi := &file_egret_spark_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1126,7 @@ func (x *AnalyzeExplain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnalyzeExplain.ProtoReflect.Descriptor instead.
 func (*AnalyzeExplain) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{19}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AnalyzeExplain) GetPlan() *Plan {
@@ -1272,7 +1152,7 @@ type AnalyzePlanResponse struct {
 
 func (x *AnalyzePlanResponse) Reset() {
 	*x = AnalyzePlanResponse{}
-	mi := &file_egret_spark_service_proto_msgTypes[20]
+	mi := &file_egret_spark_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1284,7 +1164,7 @@ func (x *AnalyzePlanResponse) String() string {
 func (*AnalyzePlanResponse) ProtoMessage() {}
 
 func (x *AnalyzePlanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[20]
+	mi := &file_egret_spark_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1297,7 +1177,7 @@ func (x *AnalyzePlanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnalyzePlanResponse.ProtoReflect.Descriptor instead.
 func (*AnalyzePlanResponse) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{20}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AnalyzePlanResponse) GetExplain() *Explanation {
@@ -1316,7 +1196,7 @@ type Explanation struct {
 
 func (x *Explanation) Reset() {
 	*x = Explanation{}
-	mi := &file_egret_spark_service_proto_msgTypes[21]
+	mi := &file_egret_spark_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1328,7 +1208,7 @@ func (x *Explanation) String() string {
 func (*Explanation) ProtoMessage() {}
 
 func (x *Explanation) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[21]
+	mi := &file_egret_spark_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1341,7 +1221,7 @@ func (x *Explanation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Explanation.ProtoReflect.Descriptor instead.
 func (*Explanation) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{21}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Explanation) GetExplainString() string {
@@ -1361,7 +1241,7 @@ type KeyValue struct {
 
 func (x *KeyValue) Reset() {
 	*x = KeyValue{}
-	mi := &file_egret_spark_service_proto_msgTypes[22]
+	mi := &file_egret_spark_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +1253,7 @@ func (x *KeyValue) String() string {
 func (*KeyValue) ProtoMessage() {}
 
 func (x *KeyValue) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[22]
+	mi := &file_egret_spark_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +1266,7 @@ func (x *KeyValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyValue.ProtoReflect.Descriptor instead.
 func (*KeyValue) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{22}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *KeyValue) GetKey() string {
@@ -1415,7 +1295,7 @@ type ConfigRequest struct {
 
 func (x *ConfigRequest) Reset() {
 	*x = ConfigRequest{}
-	mi := &file_egret_spark_service_proto_msgTypes[23]
+	mi := &file_egret_spark_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1307,7 @@ func (x *ConfigRequest) String() string {
 func (*ConfigRequest) ProtoMessage() {}
 
 func (x *ConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[23]
+	mi := &file_egret_spark_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1320,7 @@ func (x *ConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigRequest.ProtoReflect.Descriptor instead.
 func (*ConfigRequest) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{23}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ConfigRequest) GetSessionId() string {
@@ -1484,7 +1364,7 @@ type ConfigOperation struct {
 
 func (x *ConfigOperation) Reset() {
 	*x = ConfigOperation{}
-	mi := &file_egret_spark_service_proto_msgTypes[24]
+	mi := &file_egret_spark_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1496,7 +1376,7 @@ func (x *ConfigOperation) String() string {
 func (*ConfigOperation) ProtoMessage() {}
 
 func (x *ConfigOperation) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[24]
+	mi := &file_egret_spark_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1509,7 +1389,7 @@ func (x *ConfigOperation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigOperation.ProtoReflect.Descriptor instead.
 func (*ConfigOperation) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{24}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ConfigOperation) GetKind() isConfigOperation_Kind {
@@ -1562,7 +1442,7 @@ type ConfigSet struct {
 
 func (x *ConfigSet) Reset() {
 	*x = ConfigSet{}
-	mi := &file_egret_spark_service_proto_msgTypes[25]
+	mi := &file_egret_spark_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1574,7 +1454,7 @@ func (x *ConfigSet) String() string {
 func (*ConfigSet) ProtoMessage() {}
 
 func (x *ConfigSet) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[25]
+	mi := &file_egret_spark_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1587,7 +1467,7 @@ func (x *ConfigSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigSet.ProtoReflect.Descriptor instead.
 func (*ConfigSet) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{25}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ConfigSet) GetPairs() []*KeyValue {
@@ -1606,7 +1486,7 @@ type ConfigGet struct {
 
 func (x *ConfigGet) Reset() {
 	*x = ConfigGet{}
-	mi := &file_egret_spark_service_proto_msgTypes[26]
+	mi := &file_egret_spark_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1618,7 +1498,7 @@ func (x *ConfigGet) String() string {
 func (*ConfigGet) ProtoMessage() {}
 
 func (x *ConfigGet) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[26]
+	mi := &file_egret_spark_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1631,7 +1511,7 @@ func (x *ConfigGet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigGet.ProtoReflect.Descriptor instead.
 func (*ConfigGet) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{26}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ConfigGet) GetKeys() []string {
@@ -1651,7 +1531,7 @@ type ConfigResponse struct {
 
 func (x *ConfigResponse) Reset() {
 	*x = ConfigResponse{}
-	mi := &file_egret_spark_service_proto_msgTypes[27]
+	mi := &file_egret_spark_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1663,7 +1543,7 @@ func (x *ConfigResponse) String() string {
 func (*ConfigResponse) ProtoMessage() {}
 
 func (x *ConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[27]
+	mi := &file_egret_spark_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1676,7 +1556,7 @@ func (x *ConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigResponse.ProtoReflect.Descriptor instead.
 func (*ConfigResponse) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{27}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ConfigResponse) GetPairs() []*KeyValue {
@@ -1708,7 +1588,7 @@ type AddArtifactsRequest struct {
 
 func (x *AddArtifactsRequest) Reset() {
 	*x = AddArtifactsRequest{}
-	mi := &file_egret_spark_service_proto_msgTypes[28]
+	mi := &file_egret_spark_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1720,7 +1600,7 @@ func (x *AddArtifactsRequest) String() string {
 func (*AddArtifactsRequest) ProtoMessage() {}
 
 func (x *AddArtifactsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[28]
+	mi := &file_egret_spark_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1733,7 +1613,7 @@ func (x *AddArtifactsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddArtifactsRequest.ProtoReflect.Descriptor instead.
 func (*AddArtifactsRequest) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{28}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AddArtifactsRequest) GetSessionId() string {
@@ -1803,7 +1683,7 @@ type BeginArtifact struct {
 
 func (x *BeginArtifact) Reset() {
 	*x = BeginArtifact{}
-	mi := &file_egret_spark_service_proto_msgTypes[29]
+	mi := &file_egret_spark_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1695,7 @@ func (x *BeginArtifact) String() string {
 func (*BeginArtifact) ProtoMessage() {}
 
 func (x *BeginArtifact) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[29]
+	mi := &file_egret_spark_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1828,7 +1708,7 @@ func (x *BeginArtifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginArtifact.ProtoReflect.Descriptor instead.
 func (*BeginArtifact) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{29}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *BeginArtifact) GetName() string {
@@ -1869,7 +1749,7 @@ type ArtifactChunk struct {
 
 func (x *ArtifactChunk) Reset() {
 	*x = ArtifactChunk{}
-	mi := &file_egret_spark_service_proto_msgTypes[30]
+	mi := &file_egret_spark_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1881,7 +1761,7 @@ func (x *ArtifactChunk) String() string {
 func (*ArtifactChunk) ProtoMessage() {}
 
 func (x *ArtifactChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[30]
+	mi := &file_egret_spark_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1894,7 +1774,7 @@ func (x *ArtifactChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArtifactChunk.ProtoReflect.Descriptor instead.
 func (*ArtifactChunk) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{30}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ArtifactChunk) GetData() []byte {
@@ -1920,7 +1800,7 @@ type AddArtifactsResponse struct {
 
 func (x *AddArtifactsResponse) Reset() {
 	*x = AddArtifactsResponse{}
-	mi := &file_egret_spark_service_proto_msgTypes[31]
+	mi := &file_egret_spark_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1932,7 +1812,7 @@ func (x *AddArtifactsResponse) String() string {
 func (*AddArtifactsResponse) ProtoMessage() {}
 
 func (x *AddArtifactsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[31]
+	mi := &file_egret_spark_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1945,7 +1825,7 @@ func (x *AddArtifactsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddArtifactsResponse.ProtoReflect.Descriptor instead.
 func (*AddArtifactsResponse) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{31}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *AddArtifactsResponse) GetArtifacts() []*ArtifactSummary {
@@ -1965,7 +1845,7 @@ type ArtifactSummary struct {
 
 func (x *ArtifactSummary) Reset() {
 	*x = ArtifactSummary{}
-	mi := &file_egret_spark_service_proto_msgTypes[32]
+	mi := &file_egret_spark_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1977,7 +1857,7 @@ func (x *ArtifactSummary) String() string {
 func (*ArtifactSummary) ProtoMessage() {}
 
 func (x *ArtifactSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[32]
+	mi := &file_egret_spark_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1990,7 +1870,7 @@ func (x *ArtifactSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArtifactSummary.ProtoReflect.Descriptor instead.
 func (*ArtifactSummary) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{32}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ArtifactSummary) GetName() string {
@@ -2018,7 +1898,7 @@ type FetchErrorDetailsRequest struct {
 
 func (x *FetchErrorDetailsRequest) Reset() {
 	*x = FetchErrorDetailsRequest{}
-	mi := &file_egret_spark_service_proto_msgTypes[33]
+	mi := &file_egret_spark_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2030,7 +1910,7 @@ func (x *FetchErrorDetailsRequest) String() string {
 func (*FetchErrorDetailsRequest) ProtoMessage() {}
 
 func (x *FetchErrorDetailsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[33]
+	mi := &file_egret_spark_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2043,7 +1923,7 @@ func (x *FetchErrorDetailsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchErrorDetailsRequest.ProtoReflect.Descriptor instead.
 func (*FetchErrorDetailsRequest) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{33}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FetchErrorDetailsRequest) GetSessionId() string {
@@ -2077,7 +1957,7 @@ type FetchErrorDetailsResponse struct {
 
 func (x *FetchErrorDetailsResponse) Reset() {
 	*x = FetchErrorDetailsResponse{}
-	mi := &file_egret_spark_service_proto_msgTypes[34]
+	mi := &file_egret_spark_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2089,7 +1969,7 @@ func (x *FetchErrorDetailsResponse) String() string {
 func (*FetchErrorDetailsResponse) ProtoMessage() {}
 
 func (x *FetchErrorDetailsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[34]
+	mi := &file_egret_spark_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2102,7 +1982,7 @@ func (x *FetchErrorDetailsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchErrorDetailsResponse.ProtoReflect.Descriptor instead.
 func (*FetchErrorDetailsResponse) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{34}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *FetchErrorDetailsResponse) GetRootErrorIdx() int32 {
@@ -2131,7 +2011,7 @@ type Throwable struct {
 
 func (x *Throwable) Reset() {
 	*x = Throwable{}
-	mi := &file_egret_spark_service_proto_msgTypes[35]
+	mi := &file_egret_spark_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2143,7 +2023,7 @@ func (x *Throwable) String() string {
 func (*Throwable) ProtoMessage() {}
 
 func (x *Throwable) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[35]
+	mi := &file_egret_spark_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2156,7 +2036,7 @@ func (x *Throwable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Throwable.ProtoReflect.Descriptor instead.
 func (*Throwable) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{35}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Throwable) GetErrorTypeHierarchy() []string {
@@ -2197,7 +2077,7 @@ type SparkThrowable struct {
 
 func (x *SparkThrowable) Reset() {
 	*x = SparkThrowable{}
-	mi := &file_egret_spark_service_proto_msgTypes[36]
+	mi := &file_egret_spark_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2209,7 +2089,7 @@ func (x *SparkThrowable) String() string {
 func (*SparkThrowable) ProtoMessage() {}
 
 func (x *SparkThrowable) ProtoReflect() protoreflect.Message {
-	mi := &file_egret_spark_service_proto_msgTypes[36]
+	mi := &file_egret_spark_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2222,7 +2102,7 @@ func (x *SparkThrowable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SparkThrowable.ProtoReflect.Descriptor instead.
 func (*SparkThrowable) Descriptor() ([]byte, []int) {
-	return file_egret_spark_service_proto_rawDescGZIP(), []int{36}
+	return file_egret_spark_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SparkThrowable) GetErrorClass() string {
@@ -2270,30 +2150,22 @@ const file_egret_spark_service_proto_rawDesc = "" +
 	"\x15ResultChunkingOptions\x12;\n" +
 	"\x1aallow_arrow_batch_chunking\x18\x01 \x01(\bR\x17allowArrowBatchChunking\x12@\n" +
 	"\x1apreferred_arrow_chunk_size\x18\x02 \x01(\x03H\x00R\x17preferredArrowChunkSize\x88\x01\x01B\x1d\n" +
-	"\x1b_preferred_arrow_chunk_size\"\xfd\x04\n" +
+	"\x1b_preferred_arrow_chunk_size\"\xbf\x03\n" +
 	"\x13ExecutePlanResponse\x128\n" +
 	"\varrow_batch\x18\x02 \x01(\v2\x17.egret.spark.ArrowBatchR\n" +
-	"arrowBatch\x12G\n" +
-	"\x10observed_metrics\x18\x06 \x03(\v2\x1c.egret.spark.ObservedMetricsR\x0fobservedMetrics\x12l\n" +
+	"arrowBatch\x12l\n" +
 	"#write_stream_operation_start_result\x18\b \x01(\v2\x1e.egret.spark.WriteStreamResultR\x1fwriteStreamOperationStartResult\x12d\n" +
-	"\x1estreaming_query_command_result\x18\t \x01(\v2\x1f.egret.spark.QueryCommandResultR\x1bstreamingQueryCommandResult\x12s\n" +
-	"&streaming_query_manager_command_result\x18\v \x01(\v2\x1f.egret.spark.QueryManagerResultR\"streamingQueryManagerCommandResult\x12\x1f\n" +
+	"\x1estreaming_query_command_result\x18\t \x01(\v2\x1f.egret.spark.QueryCommandResultR\x1bstreamingQueryCommandResult\x12\x1f\n" +
 	"\vresponse_id\x18\r \x01(\tR\n" +
 	"responseId\x12D\n" +
 	"\x0fresult_complete\x18\x0e \x01(\v2\x1b.egret.spark.ResultCompleteR\x0eresultComplete\x123\n" +
-	"\x16server_side_session_id\x18\x0f \x01(\tR\x13serverSideSessionId\"\x8d\x01\n" +
+	"\x16server_side_session_id\x18\x0f \x01(\tR\x13serverSideSessionId\"p\n" +
 	"\n" +
-	"ArrowBatch\x12\x1b\n" +
-	"\trow_count\x18\x01 \x01(\x03R\browCount\x12\x12\n" +
+	"ArrowBatch\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x1f\n" +
 	"\vchunk_index\x18\x04 \x01(\x03R\n" +
 	"chunkIndex\x12-\n" +
-	"\x13num_chunks_in_batch\x18\x05 \x01(\x03R\x10numChunksInBatch\"S\n" +
-	"\x0fObservedMetrics\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12,\n" +
-	"\x06values\x18\x02 \x03(\v2\x14.egret.spark.LiteralR\x06values\"\x1d\n" +
-	"\aLiteral\x12\x12\n" +
-	"\x04long\x18\a \x01(\x03R\x04long\"\x10\n" +
+	"\x13num_chunks_in_batch\x18\x05 \x01(\x03R\x10numChunksInBatch\"\x10\n" +
 	"\x0eResultComplete\"\xdb\x01\n" +
 	"\x16ReattachExecuteRequest\x12\x1d\n" +
 	"\n" +
@@ -2420,7 +2292,7 @@ func file_egret_spark_service_proto_rawDescGZIP() []byte {
 }
 
 var file_egret_spark_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_egret_spark_service_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_egret_spark_service_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_egret_spark_service_proto_goTypes = []any{
 	(ExplainMode)(0),                  // 0: egret.spark.ExplainMode
 	(*Plan)(nil),                      // 1: egret.spark.Plan
@@ -2431,88 +2303,82 @@ var file_egret_spark_service_proto_goTypes = []any{
 	(*ResultChunkingOptions)(nil),     // 6: egret.spark.ResultChunkingOptions
 	(*ExecutePlanResponse)(nil),       // 7: egret.spark.ExecutePlanResponse
 	(*ArrowBatch)(nil),                // 8: egret.spark.ArrowBatch
-	(*ObservedMetrics)(nil),           // 9: egret.spark.ObservedMetrics
-	(*Literal)(nil),                   // 10: egret.spark.Literal
-	(*ResultComplete)(nil),            // 11: egret.spark.ResultComplete
-	(*ReattachExecuteRequest)(nil),    // 12: egret.spark.ReattachExecuteRequest
-	(*ReleaseExecuteRequest)(nil),     // 13: egret.spark.ReleaseExecuteRequest
-	(*ReleaseAll)(nil),                // 14: egret.spark.ReleaseAll
-	(*ReleaseExecuteResponse)(nil),    // 15: egret.spark.ReleaseExecuteResponse
-	(*ReleaseSessionRequest)(nil),     // 16: egret.spark.ReleaseSessionRequest
-	(*ReleaseSessionResponse)(nil),    // 17: egret.spark.ReleaseSessionResponse
-	(*AnalyzePlanRequest)(nil),        // 18: egret.spark.AnalyzePlanRequest
-	(*AnalyzeSchema)(nil),             // 19: egret.spark.AnalyzeSchema
-	(*AnalyzeExplain)(nil),            // 20: egret.spark.AnalyzeExplain
-	(*AnalyzePlanResponse)(nil),       // 21: egret.spark.AnalyzePlanResponse
-	(*Explanation)(nil),               // 22: egret.spark.Explanation
-	(*KeyValue)(nil),                  // 23: egret.spark.KeyValue
-	(*ConfigRequest)(nil),             // 24: egret.spark.ConfigRequest
-	(*ConfigOperation)(nil),           // 25: egret.spark.ConfigOperation
-	(*ConfigSet)(nil),                 // 26: egret.spark.ConfigSet
-	(*ConfigGet)(nil),                 // 27: egret.spark.ConfigGet
-	(*ConfigResponse)(nil),            // 28: egret.spark.ConfigResponse
-	(*AddArtifactsRequest)(nil),       // 29: egret.spark.AddArtifactsRequest
-	(*BeginArtifact)(nil),             // 30: egret.spark.BeginArtifact
-	(*ArtifactChunk)(nil),             // 31: egret.spark.ArtifactChunk
-	(*AddArtifactsResponse)(nil),      // 32: egret.spark.AddArtifactsResponse
-	(*ArtifactSummary)(nil),           // 33: egret.spark.ArtifactSummary
-	(*FetchErrorDetailsRequest)(nil),  // 34: egret.spark.FetchErrorDetailsRequest
-	(*FetchErrorDetailsResponse)(nil), // 35: egret.spark.FetchErrorDetailsResponse
-	(*Throwable)(nil),                 // 36: egret.spark.Throwable
-	(*SparkThrowable)(nil),            // 37: egret.spark.SparkThrowable
-	nil,                               // 38: egret.spark.SparkThrowable.MessageParametersEntry
-	(*Relation)(nil),                  // 39: egret.spark.Relation
-	(*Command)(nil),                   // 40: egret.spark.Command
-	(*WriteStreamResult)(nil),         // 41: egret.spark.WriteStreamResult
-	(*QueryCommandResult)(nil),        // 42: egret.spark.QueryCommandResult
-	(*QueryManagerResult)(nil),        // 43: egret.spark.QueryManagerResult
+	(*ResultComplete)(nil),            // 9: egret.spark.ResultComplete
+	(*ReattachExecuteRequest)(nil),    // 10: egret.spark.ReattachExecuteRequest
+	(*ReleaseExecuteRequest)(nil),     // 11: egret.spark.ReleaseExecuteRequest
+	(*ReleaseAll)(nil),                // 12: egret.spark.ReleaseAll
+	(*ReleaseExecuteResponse)(nil),    // 13: egret.spark.ReleaseExecuteResponse
+	(*ReleaseSessionRequest)(nil),     // 14: egret.spark.ReleaseSessionRequest
+	(*ReleaseSessionResponse)(nil),    // 15: egret.spark.ReleaseSessionResponse
+	(*AnalyzePlanRequest)(nil),        // 16: egret.spark.AnalyzePlanRequest
+	(*AnalyzeSchema)(nil),             // 17: egret.spark.AnalyzeSchema
+	(*AnalyzeExplain)(nil),            // 18: egret.spark.AnalyzeExplain
+	(*AnalyzePlanResponse)(nil),       // 19: egret.spark.AnalyzePlanResponse
+	(*Explanation)(nil),               // 20: egret.spark.Explanation
+	(*KeyValue)(nil),                  // 21: egret.spark.KeyValue
+	(*ConfigRequest)(nil),             // 22: egret.spark.ConfigRequest
+	(*ConfigOperation)(nil),           // 23: egret.spark.ConfigOperation
+	(*ConfigSet)(nil),                 // 24: egret.spark.ConfigSet
+	(*ConfigGet)(nil),                 // 25: egret.spark.ConfigGet
+	(*ConfigResponse)(nil),            // 26: egret.spark.ConfigResponse
+	(*AddArtifactsRequest)(nil),       // 27: egret.spark.AddArtifactsRequest
+	(*BeginArtifact)(nil),             // 28: egret.spark.BeginArtifact
+	(*ArtifactChunk)(nil),             // 29: egret.spark.ArtifactChunk
+	(*AddArtifactsResponse)(nil),      // 30: egret.spark.AddArtifactsResponse
+	(*ArtifactSummary)(nil),           // 31: egret.spark.ArtifactSummary
+	(*FetchErrorDetailsRequest)(nil),  // 32: egret.spark.FetchErrorDetailsRequest
+	(*FetchErrorDetailsResponse)(nil), // 33: egret.spark.FetchErrorDetailsResponse
+	(*Throwable)(nil),                 // 34: egret.spark.Throwable
+	(*SparkThrowable)(nil),            // 35: egret.spark.SparkThrowable
+	nil,                               // 36: egret.spark.SparkThrowable.MessageParametersEntry
+	(*Relation)(nil),                  // 37: egret.spark.Relation
+	(*Command)(nil),                   // 38: egret.spark.Command
+	(*WriteStreamResult)(nil),         // 39: egret.spark.WriteStreamResult
+	(*QueryCommandResult)(nil),        // 40: egret.spark.QueryCommandResult
 }
 var file_egret_spark_service_proto_depIdxs = []int32{
-	39, // 0: egret.spark.Plan.root:type_name -> egret.spark.Relation
-	40, // 1: egret.spark.Plan.command:type_name -> egret.spark.Command
+	37, // 0: egret.spark.Plan.root:type_name -> egret.spark.Relation
+	38, // 1: egret.spark.Plan.command:type_name -> egret.spark.Command
 	2,  // 2: egret.spark.ExecutePlanRequest.user_context:type_name -> egret.spark.UserContext
 	1,  // 3: egret.spark.ExecutePlanRequest.plan:type_name -> egret.spark.Plan
 	4,  // 4: egret.spark.ExecutePlanRequest.request_options:type_name -> egret.spark.RequestOption
 	5,  // 5: egret.spark.RequestOption.reattach_options:type_name -> egret.spark.ReattachOptions
 	6,  // 6: egret.spark.RequestOption.result_chunking_options:type_name -> egret.spark.ResultChunkingOptions
 	8,  // 7: egret.spark.ExecutePlanResponse.arrow_batch:type_name -> egret.spark.ArrowBatch
-	9,  // 8: egret.spark.ExecutePlanResponse.observed_metrics:type_name -> egret.spark.ObservedMetrics
-	41, // 9: egret.spark.ExecutePlanResponse.write_stream_operation_start_result:type_name -> egret.spark.WriteStreamResult
-	42, // 10: egret.spark.ExecutePlanResponse.streaming_query_command_result:type_name -> egret.spark.QueryCommandResult
-	43, // 11: egret.spark.ExecutePlanResponse.streaming_query_manager_command_result:type_name -> egret.spark.QueryManagerResult
-	11, // 12: egret.spark.ExecutePlanResponse.result_complete:type_name -> egret.spark.ResultComplete
-	10, // 13: egret.spark.ObservedMetrics.values:type_name -> egret.spark.Literal
-	2,  // 14: egret.spark.ReattachExecuteRequest.user_context:type_name -> egret.spark.UserContext
-	2,  // 15: egret.spark.ReleaseExecuteRequest.user_context:type_name -> egret.spark.UserContext
-	14, // 16: egret.spark.ReleaseExecuteRequest.release_all:type_name -> egret.spark.ReleaseAll
-	2,  // 17: egret.spark.ReleaseSessionRequest.user_context:type_name -> egret.spark.UserContext
-	2,  // 18: egret.spark.AnalyzePlanRequest.user_context:type_name -> egret.spark.UserContext
-	19, // 19: egret.spark.AnalyzePlanRequest.schema:type_name -> egret.spark.AnalyzeSchema
-	20, // 20: egret.spark.AnalyzePlanRequest.explain:type_name -> egret.spark.AnalyzeExplain
-	1,  // 21: egret.spark.AnalyzeSchema.plan:type_name -> egret.spark.Plan
-	1,  // 22: egret.spark.AnalyzeExplain.plan:type_name -> egret.spark.Plan
-	0,  // 23: egret.spark.AnalyzeExplain.explain_mode:type_name -> egret.spark.ExplainMode
-	22, // 24: egret.spark.AnalyzePlanResponse.explain:type_name -> egret.spark.Explanation
-	2,  // 25: egret.spark.ConfigRequest.user_context:type_name -> egret.spark.UserContext
-	25, // 26: egret.spark.ConfigRequest.operation:type_name -> egret.spark.ConfigOperation
-	26, // 27: egret.spark.ConfigOperation.set:type_name -> egret.spark.ConfigSet
-	27, // 28: egret.spark.ConfigOperation.get_option:type_name -> egret.spark.ConfigGet
-	23, // 29: egret.spark.ConfigSet.pairs:type_name -> egret.spark.KeyValue
-	23, // 30: egret.spark.ConfigResponse.pairs:type_name -> egret.spark.KeyValue
-	2,  // 31: egret.spark.AddArtifactsRequest.user_context:type_name -> egret.spark.UserContext
-	30, // 32: egret.spark.AddArtifactsRequest.begin_chunk:type_name -> egret.spark.BeginArtifact
-	31, // 33: egret.spark.AddArtifactsRequest.chunk:type_name -> egret.spark.ArtifactChunk
-	31, // 34: egret.spark.BeginArtifact.initial_chunk:type_name -> egret.spark.ArtifactChunk
-	33, // 35: egret.spark.AddArtifactsResponse.artifacts:type_name -> egret.spark.ArtifactSummary
-	2,  // 36: egret.spark.FetchErrorDetailsRequest.user_context:type_name -> egret.spark.UserContext
-	36, // 37: egret.spark.FetchErrorDetailsResponse.errors:type_name -> egret.spark.Throwable
-	37, // 38: egret.spark.Throwable.spark_throwable:type_name -> egret.spark.SparkThrowable
-	38, // 39: egret.spark.SparkThrowable.message_parameters:type_name -> egret.spark.SparkThrowable.MessageParametersEntry
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	39, // 8: egret.spark.ExecutePlanResponse.write_stream_operation_start_result:type_name -> egret.spark.WriteStreamResult
+	40, // 9: egret.spark.ExecutePlanResponse.streaming_query_command_result:type_name -> egret.spark.QueryCommandResult
+	9,  // 10: egret.spark.ExecutePlanResponse.result_complete:type_name -> egret.spark.ResultComplete
+	2,  // 11: egret.spark.ReattachExecuteRequest.user_context:type_name -> egret.spark.UserContext
+	2,  // 12: egret.spark.ReleaseExecuteRequest.user_context:type_name -> egret.spark.UserContext
+	12, // 13: egret.spark.ReleaseExecuteRequest.release_all:type_name -> egret.spark.ReleaseAll
+	2,  // 14: egret.spark.ReleaseSessionRequest.user_context:type_name -> egret.spark.UserContext
+	2,  // 15: egret.spark.AnalyzePlanRequest.user_context:type_name -> egret.spark.UserContext
+	17, // 16: egret.spark.AnalyzePlanRequest.schema:type_name -> egret.spark.AnalyzeSchema
+	18, // 17: egret.spark.AnalyzePlanRequest.explain:type_name -> egret.spark.AnalyzeExplain
+	1,  // 18: egret.spark.AnalyzeSchema.plan:type_name -> egret.spark.Plan
+	1,  // 19: egret.spark.AnalyzeExplain.plan:type_name -> egret.spark.Plan
+	0,  // 20: egret.spark.AnalyzeExplain.explain_mode:type_name -> egret.spark.ExplainMode
+	20, // 21: egret.spark.AnalyzePlanResponse.explain:type_name -> egret.spark.Explanation
+	2,  // 22: egret.spark.ConfigRequest.user_context:type_name -> egret.spark.UserContext
+	23, // 23: egret.spark.ConfigRequest.operation:type_name -> egret.spark.ConfigOperation
+	24, // 24: egret.spark.ConfigOperation.set:type_name -> egret.spark.ConfigSet
+	25, // 25: egret.spark.ConfigOperation.get_option:type_name -> egret.spark.ConfigGet
+	21, // 26: egret.spark.ConfigSet.pairs:type_name -> egret.spark.KeyValue
+	21, // 27: egret.spark.ConfigResponse.pairs:type_name -> egret.spark.KeyValue
+	2,  // 28: egret.spark.AddArtifactsRequest.user_context:type_name -> egret.spark.UserContext
+	28, // 29: egret.spark.AddArtifactsRequest.begin_chunk:type_name -> egret.spark.BeginArtifact
+	29, // 30: egret.spark.AddArtifactsRequest.chunk:type_name -> egret.spark.ArtifactChunk
+	29, // 31: egret.spark.BeginArtifact.initial_chunk:type_name -> egret.spark.ArtifactChunk
+	31, // 32: egret.spark.AddArtifactsResponse.artifacts:type_name -> egret.spark.ArtifactSummary
+	2,  // 33: egret.spark.FetchErrorDetailsRequest.user_context:type_name -> egret.spark.UserContext
+	34, // 34: egret.spark.FetchErrorDetailsResponse.errors:type_name -> egret.spark.Throwable
+	35, // 35: egret.spark.Throwable.spark_throwable:type_name -> egret.spark.SparkThrowable
+	36, // 36: egret.spark.SparkThrowable.message_parameters:type_name -> egret.spark.SparkThrowable.MessageParametersEntry
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_egret_spark_service_proto_init() }
@@ -2532,30 +2398,30 @@ func file_egret_spark_service_proto_init() {
 		(*RequestOption_ResultChunkingOptions)(nil),
 	}
 	file_egret_spark_service_proto_msgTypes[5].OneofWrappers = []any{}
-	file_egret_spark_service_proto_msgTypes[11].OneofWrappers = []any{}
-	file_egret_spark_service_proto_msgTypes[17].OneofWrappers = []any{
+	file_egret_spark_service_proto_msgTypes[9].OneofWrappers = []any{}
+	file_egret_spark_service_proto_msgTypes[15].OneofWrappers = []any{
 		(*AnalyzePlanRequest_Schema)(nil),
 		(*AnalyzePlanRequest_Explain)(nil),
 	}
-	file_egret_spark_service_proto_msgTypes[22].OneofWrappers = []any{}
-	file_egret_spark_service_proto_msgTypes[23].OneofWrappers = []any{}
-	file_egret_spark_service_proto_msgTypes[24].OneofWrappers = []any{
+	file_egret_spark_service_proto_msgTypes[20].OneofWrappers = []any{}
+	file_egret_spark_service_proto_msgTypes[21].OneofWrappers = []any{}
+	file_egret_spark_service_proto_msgTypes[22].OneofWrappers = []any{
 		(*ConfigOperation_Set)(nil),
 		(*ConfigOperation_GetOption)(nil),
 	}
-	file_egret_spark_service_proto_msgTypes[28].OneofWrappers = []any{
+	file_egret_spark_service_proto_msgTypes[26].OneofWrappers = []any{
 		(*AddArtifactsRequest_BeginChunk)(nil),
 		(*AddArtifactsRequest_Chunk)(nil),
 	}
-	file_egret_spark_service_proto_msgTypes[34].OneofWrappers = []any{}
-	file_egret_spark_service_proto_msgTypes[35].OneofWrappers = []any{}
+	file_egret_spark_service_proto_msgTypes[32].OneofWrappers = []any{}
+	file_egret_spark_service_proto_msgTypes[33].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_egret_spark_service_proto_rawDesc), len(file_egret_spark_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   38,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,58 @@
+package dialect
+
+import (
+	"github.com/egret/egret/compile/sqlgen"
+	"github.com/egret/egret/expr/op"
+	"github.com/egret/egret/expr/types"
+)
+
+// TimeFormat is [types.TimeLayout] in Spark's pattern language.
+const TimeFormat = "yyyy-MM-dd'T'HH:mm:ss.SSSSSS'Z'"
+
+const tryCast = "try_cast({0} AS {type})"
+
+var conversions = map[*op.Op]sqlgen.Spelling{
+	op.Narrow:   narrow,
+	op.Parse:    parse,
+	op.Format:   format,
+	op.DateOf:   sqlgen.Template("CAST({0} AS DATE)"),
+	op.Midnight: sqlgen.Template("CAST({0} AS TIMESTAMP)"),
+	op.ToUTF8:   sqlgen.Template("CAST({0} AS BINARY)"),
+	op.FromUTF8: sqlgen.Template("try_validate_utf8(CAST({0} AS STRING))"),
+}
+
+func narrow(c *sqlgen.Call) string {
+	switch from := c.Args[0].Type; {
+	case from.IsFloat() && c.Type == types.Int64: // Spark lets 2^63 through as 2^63-1
+		return "CASE WHEN {0} < 9223372036854775808D THEN " + tryCast + " END"
+	case from.IsFloat() && c.Type == types.Float32: // and overflows to an infinity
+		return "CASE WHEN abs(float({0})) <> " + infinity + " OR abs({0}) = " + infinity + " THEN float({0}) END"
+	default:
+		return tryCast
+	}
+}
+
+// parse checks Egret's grammar first, since Spark's casts accept more.
+func parse(c *sqlgen.Call) string {
+	grammar := sqlgen.JavaRegexp.Translate(op.Grammar(c.Type.Kind()))
+	if c.Type == types.Date || c.Type == types.Time {
+		grammar = `(?! *0000)` + grammar
+	}
+	test, value := "{0} RLIKE "+c.Text(grammar), tryCast
+	switch {
+	case c.Type.IsInteger():
+		value = "try_cast(substring_index({0}, '.', 1) AS {type})"
+	case c.Type.IsFloat():
+		test += " AND (abs(" + tryCast + ") <> " + infinity + " OR contains({0}, 'Infinity'))"
+	case c.Type == types.Time: // Spark takes a zone only after seconds
+		value = "coalesce(" + tryCast + ", try_cast(regexp_replace({0}, '([T ]..:..)(?!:)', '$1:00') AS {type}))"
+	}
+	return "CASE WHEN " + test + " THEN " + value + " END"
+}
+
+func format(c *sqlgen.Call) string {
+	if c.Args[0].Type == types.Time {
+		return "date_format({0}, " + c.Text(TimeFormat) + ")"
+	}
+	return "CAST({0} AS STRING)"
+}

@@ -1,0 +1,65 @@
+package lower
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/egret/egret/backends/spark/internal/pb"
+	"github.com/egret/egret/backends/spark/internal/rel"
+	"github.com/egret/egret/compile/plan"
+)
+
+const (
+	// mostDepth stays below the chains that overflow the stack of a default server.
+	mostDepth = 250
+	// mostRelations bounds a query once Spark has put its views in place.
+	mostRelations = 20_000
+	// mostBytes stays below the server's default limit on a request.
+	mostBytes = 120 << 20
+)
+
+type size struct{ depth, relations int }
+
+func (l *lowering) checkSizes() {
+	sizes := map[*pb.Relation]size{}
+	var measure func(*pb.Relation) size
+	measure = func(r *pb.Relation) size {
+		total, known := sizes[r]
+		if known {
+			return total
+		}
+		inputs := rel.Inputs(r)
+		if view := l.views[r.GetRead().GetNamedTable().GetUnparsedIdentifier()]; view != nil {
+			inputs = []*pb.Relation{view}
+		}
+		for _, input := range inputs {
+			in := measure(input)
+			total = size{max(total.depth, in.depth), min(total.relations+in.relations, mostRelations)}
+		}
+		sizes[r] = size{total.depth + 1, total.relations + 1}
+		return sizes[r]
+	}
+	check := func(r *pb.Relation) {
+		const remedy = "write an intermediate result to a sink, and go on from it in a second job"
+		site := l.plan.Sinks[0].Site
+		switch total := measure(r); {
+		case total.depth > mostDepth:
+			l.errs.Add(plan.Refuse(site, "the job is more than %d Spark relations deep, which would overflow Spark's stack", mostDepth).Instead(remedy))
+		case total.relations > mostRelations:
+			l.errs.Add(plan.Refuse(site, "the job is more than %d Spark relations, counting a shared step at each use", mostRelations).Instead(remedy))
+		case proto.Size(r) > mostBytes:
+			l.errs.Add(plan.Refuse(site, "the job and its in-memory rows take more than the %d MiB of one request to Spark", mostBytes>>20).
+				Instead("read the rows from a file"))
+		}
+	}
+	for _, view := range l.views {
+		if len(l.errs) == 0 {
+			check(view)
+		}
+	}
+	for _, input := range l.program.Inputs {
+		check(input.Input)
+	}
+	for _, q := range l.program.Queries {
+		check(q.Input)
+	}
+}
