@@ -12,7 +12,7 @@ const builders = "github.com/egret/egret/expr"
 
 // Site is a place in the user's source. It keeps raw program counters, since
 // only an error needs them turned into a file and line. The zero Site is unknown.
-type Site struct{ callers [4]uintptr }
+type Site struct{ callers [6]uintptr }
 
 // Here returns the place that called into package expr.
 func Here() Site {
