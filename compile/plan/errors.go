@@ -48,21 +48,23 @@ func (e *Error) Error() string {
 // Is makes e match [ErrRefused].
 func (e *Error) Is(target error) bool { return target == ErrRefused }
 
+// MaxErrors is the most errors that are reported at once.
+const MaxErrors = 100
+
 // Errors is all the reasons to refuse a job.
 type Errors []*Error
 
 // Add records e, unless the same message is already there for the same place.
-// Past a hundred errors it records no more.
 func (es *Errors) Add(e *Error) {
-	const most = 100
+	if len(*es) >= MaxErrors {
+		return
+	}
 	for _, known := range *es {
 		if known.Cause == e.Cause && known.Site.String() == e.Site.String() {
 			return
 		}
 	}
-	if len(*es) < most {
-		*es = append(*es, e)
-	}
+	*es = append(*es, e)
 }
 
 // Err returns es as an error, or nil if it is empty.

@@ -243,7 +243,10 @@ func (e *Expr) visit(seen map[*Expr]bool, descend func(*Expr) bool) {
 }
 
 // Substitute returns e with each column replaced by what column returns for it.
-func (e *Expr) Substitute(column func(*Expr) *Expr) *Expr {
+func (e *Expr) Substitute(column func(*Expr) *Expr) *Expr { return Substitution(column)(e) }
+
+// Substitution is [Expr.Substitute] for several expressions, whose shared parts stay shared.
+func Substitution(column func(*Expr) *Expr) func(*Expr) *Expr {
 	done := map[*Expr]*Expr{}
 	var rewrite func(*Expr) *Expr
 	rewrite = func(e *Expr) *Expr {
@@ -263,5 +266,5 @@ func (e *Expr) Substitute(column func(*Expr) *Expr) *Expr {
 		}
 		return done[e]
 	}
-	return rewrite(e)
+	return rewrite
 }

@@ -153,7 +153,7 @@ func (n *Join) choose(left, right *Properties) Strategy {
 	for _, leftTime := range left.Times {
 		for _, rightTime := range right.Times {
 			on := Pair{leftTime, rightTime}
-			if span, ok := n.span(on); ok {
+			if span, ok := n.SpanOf(on); ok {
 				n.On, n.Span = on, span
 				return Interval
 			}
@@ -167,8 +167,8 @@ func (n *Join) onBounds(left, right *Bounds) bool {
 		slices.Contains(n.Keys, Pair{left.Start, right.Start}) && slices.Contains(n.Keys, Pair{left.End, right.End})
 }
 
-// span reads the bounds that the condition puts on the distance between two times.
-func (n *Join) span(on Pair) (span Span, ok bool) {
+// SpanOf reads the bounds that the condition puts on the distance between two times.
+func (n *Join) SpanOf(on Pair) (span Span, ok bool) {
 	if slices.Contains(n.Keys, on) {
 		return span, true
 	}

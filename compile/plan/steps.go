@@ -115,7 +115,7 @@ type Window struct {
 type Aggregate struct {
 	Properties
 	Input Node
-	// Keys that hold the bounds of a window also hold Bounds.Time, if the input has it.
+	// Keys that hold the bounds of a window also hold Bounds.Time, if a later step needs it.
 	Keys []string
 	// Calls are aggregates of plain columns. There may be none.
 	Calls []Output

@@ -1,0 +1,151 @@
+package compile
+
+import (
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/internal/tree"
+)
+
+// resolver builds a plan's steps from the user's tables. After a mistake it
+// carries on where it can, with a nil expression or scope for what it cannot,
+// so that one mistake gives one error.
+type resolver struct {
+	*compilation
+	scopes  map[tree.Table]*scope
+	sources map[string]*tree.Source
+	// mistakes counts errors, also those that errs has merged.
+	mistakes               int
+	steps, values, columns int
+	depth                  int
+	tooLarge               bool
+}
+
+func resolve(c *compilation) {
+	r := &resolver{compilation: c, scopes: map[tree.Table]*scope{}, sources: map[string]*tree.Source{}}
+	c.plan = &plan.Plan{Name: c.job.Name, ExpireState: c.job.ExpireState}
+	if len(c.job.Sinks) == 0 {
+		r.refuse(c.job.Site, "the job has no sink").Instead("pass one from CreateSink to NewJob")
+	}
+	if c.job.ExpireState != 0 {
+		r.duration(c.job.Site, "the time after which state expires", c.job.ExpireState, true)
+	}
+	named := map[string]bool{}
+	for _, sink := range c.job.Sinks {
+		if named[fold(sink.Name)] {
+			r.refuse(sink.Site, "two sinks are named %q", sink.Name)
+		}
+		named[fold(sink.Name)] = true
+		r.sink(sink)
+	}
+	c.relist()
+}
+
+func (r *resolver) refuse(site plan.Site, format string, args ...any) *plan.Error {
+	e := plan.Refuse(site, format, args...)
+	r.mistakes++
+	r.errs.Add(e)
+	return e
+}
+
+// within counts toward one of the limits on size.
+func (r *resolver) within(site plan.Site, count, limit int, what string) bool {
+	if count > limit && !r.tooLarge {
+		r.tooLarge = true
+		r.refuse(site, "the job has over %d %s", limit, what).Instead("split it into several jobs")
+	}
+	return !r.tooLarge
+}
+
+// table resolves t, which is an input of what the user wrote at site.
+func (r *resolver) table(t tree.Table, site plan.Site) *scope {
+	if t == nil {
+		r.refuse(site, "a table is missing: it is a zero Table")
+		return nil
+	}
+	if s, ok := r.scopes[t]; ok {
+		return s
+	}
+	site = t.Base().Site
+	if r.steps++; !r.within(site, r.steps, MaxSteps, "steps") {
+		return nil
+	}
+	s := r.build(t, site)
+	if s != nil {
+		r.columns += len(s.columns)
+		r.within(site, r.columns, MaxColumns, "columns, summed over its steps")
+	}
+	r.scopes[t] = s
+	return s
+}
+
+func (r *resolver) build(t tree.Table, site plan.Site) *scope {
+	tables := t.Base().Inputs
+	if union, ok := t.(*tree.Union); ok {
+		tables = r.branches(union)
+	}
+	inputs := make([]*scope, len(tables))
+	missing, doubtful := false, false
+	for i, input := range tables {
+		inputs[i] = r.table(input, site)
+		missing = missing || inputs[i] == nil
+		doubtful = doubtful || (inputs[i] != nil && inputs[i].doubtful)
+	}
+	if broken, ok := t.(*tree.Broken); ok {
+		r.refuse(site, "%s", broken.Problem)
+		return nil
+	}
+	if missing || r.tooLarge {
+		return nil
+	}
+
+	before := r.mistakes
+	s := r.step(t, inputs)
+	if s != nil {
+		_, keepsShape := t.(*tree.Filter)
+		s.doubtful = doubtful || (r.mistakes > before && !keepsShape)
+	}
+	return s
+}
+
+// step returns a new scope, or nil.
+func (r *resolver) step(t tree.Table, inputs []*scope) *scope {
+	switch t := t.(type) {
+	case *tree.Source:
+		return r.source(t)
+	case *tree.Select:
+		return r.selection(t, inputs[0])
+	case *tree.Drop:
+		return r.drop(t, inputs[0])
+	case *tree.Rename:
+		return r.rename(t, inputs[0])
+	case *tree.View:
+		return inputs[0].view()
+	case *tree.Filter:
+		return r.filter(t, inputs[0])
+	case *tree.Unnest:
+		return r.unnest(t, inputs[0])
+	case *tree.Window:
+		return r.window(t, inputs[0])
+	case *tree.Aggregate:
+		return r.aggregate(t, inputs[0])
+	case *tree.Top:
+		return r.top(t, inputs[0])
+	case *tree.Keep:
+		return r.keep(t, inputs[0])
+	case *tree.Sort:
+		return r.sort(t, inputs[0])
+	case *tree.Limit:
+		return r.limit(t, inputs[0])
+	case *tree.Distinct:
+		return r.distinct(t.Site, inputs[0])
+	case *tree.Union:
+		return r.union(t.Site, inputs)
+	case *tree.Compare:
+		return r.compare(t, inputs[0], inputs[1])
+	case *tree.Join:
+		return r.join(t, inputs[0], inputs[1])
+	case *tree.Extension:
+		return r.extension(t, inputs)
+	default:
+		panic("compile: unknown step")
+	}
+}
