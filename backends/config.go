@@ -153,8 +153,10 @@ func (f configFile) errors(faults []strictyaml.Fault) error {
 func (f configFile) decodeProfile(d *strictyaml.Decoder, node *yaml.Node) Profile {
 	var profile Profile
 	d.Struct(node, reflect.ValueOf(&profile).Elem(), strictyaml.Keys{
-		"sources": func(node *yaml.Node) { profile.sourceBindings = decodeBindings[connectors.Source](f, d, node, "source") },
-		"sinks":   func(node *yaml.Node) { profile.sinkBindings = decodeBindings[connectors.Sink](f, d, node, "sink") },
+		"sources": func(node *yaml.Node) {
+			profile.sourceBindings = decodeBindings[connectors.Source](f, d, node, "source")
+		},
+		"sinks": func(node *yaml.Node) { profile.sinkBindings = decodeBindings[connectors.Sink](f, d, node, "sink") },
 		"settings": func(node *yaml.Node) {
 			profile.Settings, profile.SecretSettings = map[string]string{}, map[string]connectors.Secret{}
 			for key, value := range d.Mapping(node) {

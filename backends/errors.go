@@ -4,17 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/egret/egret/compile/plan"
 )
 
 // Drivers wrap these with %w, adding what is at fault and what to do next.
 var (
 	// ErrRefused marks a job, mode or command that was turned down before
 	// anything was created or started. Compile errors match it too.
-	ErrRefused = errors.New("refused")
+	ErrRefused = plan.ErrRefused
 	// ErrNotFound says that the engine knows no job of that name.
 	ErrNotFound = errors.New("no such job")
 	// ErrAlreadyRunning says that a job of that name runs, and was left alone.
-	ErrAlreadyRunning = errors.New("the job is already running")
+	// It matches ErrRefused.
+	ErrAlreadyRunning = Refusef("the job is already running")
 	// ErrUnreachable says that an engine, broker or database did not answer.
 	ErrUnreachable = errors.New("cannot connect")
 	// ErrUnauthorized says that the credentials were missing or wrong.
@@ -31,6 +34,29 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error      { return r.error }
 func (refusal) Is(target error) bool { return target == ErrRefused }
+
+// An UnsupportedError is a valid job that one backend cannot run. It matches
+// [ErrRefused].
+type UnsupportedError struct {
+	Backend string
+	// Err holds the reasons, usually as plan.Errors.
+	Err error
+	// Others lists the registered backends that can run the job.
+	Others []string
+}
+
+func (e *UnsupportedError) Error() string {
+	if len(e.Others) == 0 {
+		return fmt.Sprintf("%v\n%s cannot run this job", e.Err, e.Backend)
+	}
+	return fmt.Sprintf("%v\n%s cannot run this job, but %s can", e.Err, e.Backend, strings.Join(e.Others, ", "))
+}
+
+// Unwrap returns Err.
+func (e *UnsupportedError) Unwrap() error { return e.Err }
+
+// Is reports whether target is [ErrRefused].
+func (*UnsupportedError) Is(target error) bool { return target == ErrRefused }
 
 // A Failure is the end of a job that had started.
 type Failure struct {

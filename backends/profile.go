@@ -62,6 +62,11 @@ type Profile struct {
 	// Log takes what drivers report; the default is slog's.
 	Log *slog.Logger
 
+	// NoRewrites turns off the compiler's optional rewrites, to test them.
+	NoRewrites bool
+
+	// partial is set for a query, which may use any few of the sources.
+	partial bool
 	// sourceBindings and sinkBindings come from a config file. They stay
 	// undecoded until there is a job's connector to merge them into.
 	sourceBindings, sinkBindings map[string]binding

@@ -1,0 +1,133 @@
+package backends
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/egret/egret/compile"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr"
+	"github.com/egret/egret/expr/types"
+)
+
+// RunOptions says how to run a job. The zero value streams, attached, and
+// resumes from saved state.
+type RunOptions struct {
+	Mode Mode
+	// Detach leaves the job running on a remote engine when the backend closes.
+	Detach bool
+	// Fresh first drops the job and its saved state, if it has any.
+	Fresh bool
+}
+
+// Compiled is a job as one backend would run it, with placeholders for secrets.
+type Compiled struct {
+	Backend string
+	// Mode is the one asked for, or Batch if every source is bounded.
+	Mode    Mode
+	Plan    *plan.Plan
+	Program Program
+}
+
+// Compile turns a job into the program of a profile's backend. It needs no
+// connection and no secrets. A valid job that the backend cannot run gives an
+// [*UnsupportedError]; every error matches [ErrRefused].
+func Compile(job expr.Job, profile Profile, options RunOptions) (*Compiled, error) {
+	compiled, err := compileFor(job, profile, options)
+	if unsupported, ok := errors.AsType[*UnsupportedError](err); ok {
+		unsupported.Others = slices.DeleteFunc(Names(), func(name string) bool {
+			if name == unsupported.Backend {
+				return true
+			}
+			_, err := compileFor(job, profile.WithBackend(name), options)
+			return err != nil
+		})
+	}
+	return compiled, err
+}
+
+func compileFor(job expr.Job, profile Profile, options RunOptions) (*Compiled, error) {
+	driver, err := lookupDriver(profile.backend())
+	if err != nil {
+		return nil, err
+	}
+	sources, sinks, err := profile.bind(job)
+	if err != nil {
+		return nil, err
+	}
+	p, err := compile.Job(job, compile.Options{Batch: options.Mode == Batch, Sources: sources, Sinks: sinks, NoRewrites: profile.NoRewrites})
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(ValidateJobName(p.Name), checkGoTypes(p)); err != nil {
+		return nil, err
+	}
+	if p.Bounded() {
+		options.Mode = Batch
+	}
+	program, err := driver.Lower(p, profile.options(options, nil))
+	if err != nil {
+		return nil, &UnsupportedError{Backend: driver.Name(), Err: err}
+	}
+	return &Compiled{Backend: driver.Name(), Mode: options.Mode, Plan: p, Program: program}, nil
+}
+
+// checkGoTypes checks the connectors that carry the program's own structs or
+// records against the columns that they must give or take.
+func checkGoTypes(p *plan.Plan) error {
+	var errs plan.Errors
+	for _, source := range p.Sources {
+		if connector, ok := source.Connector.(interface{ Provides(types.Schema) error }); ok {
+			if err := connector.Provides(source.Fields); err != nil {
+				errs.Add(plan.Refuse(source.Site, "source %q: %v", source.Name, err))
+			}
+		}
+	}
+	for _, sink := range p.Sinks {
+		if connector, ok := sink.Connector.(interface{ Accepts(types.Schema) error }); ok {
+			if err := connector.Accepts(sink.Schema); err != nil {
+				errs.Add(plan.Refuse(sink.Site, "sink %q: %v", sink.Name, err))
+			}
+		}
+	}
+	return errs.Err()
+}
+
+// record returns what to save beside the job's state.
+func (c *Compiled) record() Record {
+	record := Record{Format: RecordFormat, Job: c.Plan.Name, Program: digest(c.Program.String())}
+	for _, source := range c.Plan.Sources {
+		if !source.Bounded {
+			stream := streamOf(source.Connector)
+			record.Steps = append(record.Steps, Step{
+				Name:        fmt.Sprintf("source %q (%s)", source.Name, stream),
+				Fingerprint: digest(fmt.Sprintf("%q %s", source.Name, stream)),
+			})
+		}
+	}
+	for _, step := range c.Plan.Fingerprints() {
+		record.Steps = append(record.Steps, Step{Name: fmt.Sprintf("step %s (%s)", step.Step, step.Description), Fingerprint: step.Hash})
+	}
+	return record
+}
+
+// streamOf names what a source's saved position is a position in: offsets
+// into one topic would skip the records of another. Addresses may change.
+func streamOf(source connectors.Source) string {
+	switch s := source.(type) {
+	case connectors.Kafka:
+		return fmt.Sprintf("kafka topic %q", s.Topic)
+	case connectors.Table:
+		return fmt.Sprintf("table %q", s.Path())
+	default:
+		return source.Kind()
+	}
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:8])
+}

@@ -1,0 +1,178 @@
+// Package cli is the command line that egret.Main gives a job's binary.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/expr"
+)
+
+// The exit codes, which package egret documents.
+const (
+	ExitFailed      = 1
+	ExitRefused     = 2
+	ExitNotFound    = 3
+	ExitInterrupted = 130
+)
+
+const defaultConfig = "egret.yaml"
+
+// An app is one execution of the command line, with its flags.
+type app struct {
+	job            expr.Job
+	stdout, stderr io.Writer
+
+	config, profile, backend   string
+	once, batch, detach, fresh bool
+	json                       bool
+	// parsed is set once the command line is known to be well formed.
+	parsed bool
+}
+
+// Execute carries out a command line and returns its exit code.
+func Execute(ctx context.Context, job expr.Job, args []string, stdout, stderr io.Writer) int {
+	a := &app{job: job, stdout: stdout, stderr: stderr}
+	root := a.root()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !a.parsed:
+		_, _ = fmt.Fprintf(stderr, "%v\nFor usage, run: %s --help\n", err, command.CommandPath())
+		return ExitRefused
+	}
+	_, _ = fmt.Fprintln(stderr, err)
+	return exitCode(ctx, err)
+}
+
+func exitCode(ctx context.Context, err error) int {
+	_, failed := errors.AsType[*backends.Failure](err)
+	switch {
+	case failed:
+		return ExitFailed
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return ExitInterrupted
+	case errors.Is(err, backends.ErrRefused):
+		return ExitRefused
+	case errors.Is(err, backends.ErrNotFound):
+		return ExitNotFound
+	}
+	return ExitFailed
+}
+
+func (a *app) root() *cobra.Command {
+	root := a.runCommand()
+	root.Use = cmp.Or(a.job.Name(), "job")
+	root.Long = fmt.Sprintf(`The Egret job %s. With no command, it runs.
+
+Exit codes: %d the job or its engine failed, %d refused before anything started,
+%d no such job, %d interrupted.`, root.Use, ExitFailed, ExitRefused, ExitNotFound, ExitInterrupted)
+	root.Args = nil // lets cobra suggest the nearest command
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.parsed = true }
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.config, "config", "", "read profiles from `FILE` (default "+defaultConfig+", if it exists)")
+	flags.StringVar(&a.profile, "profile", "", "use the profile `NAME` (default $EGRET_PROFILE, or the file's own)")
+	flags.StringVar(&a.backend, "backend", "", fmt.Sprintf("use the backend `NAME` in place of the profile's: one of %v", backends.Names()))
+	root.AddCommand(a.runCommand(), a.compileCommand(), a.checkCommand(), a.explainCommand(), a.statusCommand(), a.stopCommand(), a.dropCommand())
+	return root
+}
+
+// command returns a command that takes no arguments and acts on the chosen profile.
+func (a *app) command(name, summary string, act func(context.Context, backends.Profile) error) *cobra.Command {
+	return &cobra.Command{Use: name, Short: summary, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+		profile, err := LoadProfile(a.config, a.profile)
+		if err != nil {
+			return err
+		}
+		if a.backend != "" {
+			profile = profile.WithBackend(a.backend)
+		}
+		profile.Output, profile.Log = a.stdout, a.logger(a.stderr)
+		return act(command.Context(), profile)
+	}}
+}
+
+func (a *app) logger(w io.Writer) *slog.Logger {
+	if a.json {
+		return slog.New(slog.NewJSONHandler(w, nil))
+	}
+	return slog.New(slog.NewTextHandler(w, nil))
+}
+
+func (a *app) addModeFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.BoolVar(&a.once, "once", false, "take what has arrived, save the state and exit; open windows stay open")
+	flags.BoolVar(&a.batch, "batch", false, "treat the input as complete and emit everything, with no saved state")
+	flags.BoolVar(&a.detach, "detach", false, "leave the job running on a remote engine")
+	command.MarkFlagsMutuallyExclusive("once", "batch")
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		err := command.ValidateFlagGroups()
+		a.parsed = err == nil
+		return err
+	}
+}
+
+func (a *app) runOptions() backends.RunOptions {
+	options := backends.RunOptions{Detach: a.detach, Fresh: a.fresh}
+	switch {
+	case a.once:
+		options.Mode = backends.Once
+	case a.batch:
+		options.Mode = backends.Batch
+	}
+	return options
+}
+
+// LoadProfile returns the profile that --config and --profile choose.
+func LoadProfile(path, name string) (backends.Profile, error) {
+	name = cmp.Or(name, os.Getenv("EGRET_PROFILE"))
+	config, err := backends.LoadConfig(cmp.Or(path, defaultConfig))
+	switch {
+	case err == nil:
+		return config.Profile(name)
+	case path != "" || !errors.Is(err, fs.ErrNotExist):
+		return backends.Profile{}, err
+	}
+	if _, err := os.Stat("egret.yml"); err == nil {
+		return backends.Profile{}, backends.Refusef("the default config is %s; rename egret.yml, or pass --config egret.yml", defaultConfig)
+	}
+	if name != "" {
+		return backends.Profile{}, backends.Refusef("the profile %q is chosen, but there is no %s here; pass --config FILE", name, defaultConfig)
+	}
+	return backends.Profile{}, nil
+}
+
+// withBackend opens a profile's backend for the length of use.
+func withBackend(profile backends.Profile, use func(*backends.Backend) error) error {
+	backend, err := backends.Open(profile)
+	if err != nil {
+		return err
+	}
+	err = use(backend)
+	// After a failure, that of closing is mostly its echo.
+	return cmp.Or(err, backend.Close())
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
