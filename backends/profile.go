@@ -5,9 +5,11 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/egret/egret/connectors"
@@ -126,7 +128,10 @@ func (p Profile) target(redactor *redactor) (Target, error) {
 	}
 	for _, address := range []string{p.Address, p.JobManager} {
 		for _, match := range addressSecrets.FindAllStringSubmatch(address, -1) {
-			redactor.remember(match[1] + match[2])
+			written := match[1] + strings.Trim(match[2], "'")
+			decoded, _ := url.PathUnescape(written) // empty if it was not escaped properly
+			redactor.remember(written)
+			redactor.remember(decoded)
 		}
 	}
 	secrets := &vault{redactor: redactor}

@@ -99,16 +99,26 @@ func (r *redactor) error(err error) error {
 	if !r.shows(err) {
 		return err
 	}
-	return &redactedError{text: r.text(err.Error()), is: func(target error) bool { return errors.Is(err, target) }}
+	clean := &redactedError{text: r.text(err.Error()), is: func(target error) bool { return errors.Is(err, target) }}
+	if bad, ok := errors.AsType[*BadRecordError](err); ok {
+		clean.typed = &BadRecordError{r.text(bad.Source), r.text(bad.Position), r.text(bad.Field), r.text(bad.Value), r.text(bad.Reason)}
+	}
+	if misfit, ok := errors.AsType[*StateError](err); ok {
+		clean.typed = &StateError{r.text(misfit.Job), r.text(misfit.Step), r.text(misfit.Reason)}
+	}
+	return clean
 }
 
 // A redactedError answers errors.Is as the original does, but does not hand it out.
 type redactedError struct {
 	text string
 	is   func(target error) bool
+	// typed is a redacted copy of an error that callers inspect, or nil.
+	typed error
 }
 
 func (e *redactedError) Error() string        { return e.text }
+func (e *redactedError) Unwrap() error        { return e.typed }
 func (e *redactedError) Is(target error) bool { return e.is(target) }
 
 // A vault resolves the secrets of one start or connection.

@@ -45,7 +45,10 @@ func TestAShortSecretLeavesOtherWordsWhole(t *testing.T) {
 func TestARedactedErrorKeepsItsKindButNotItsSource(t *testing.T) {
 	var r redactor
 	r.remember("hunter2")
-	err := r.error(&Failure{Job: "j", Cause: "login", Err: fmt.Errorf("%w: hunter2", ErrUnauthorized)})
+	err := r.error(&Failure{Job: "j", Cause: "login", Err: fmt.Errorf("%w: %w", ErrUnauthorized, &BadRecordError{Field: "f", Value: "hunter2"})})
+	if bad, ok := errors.AsType[*BadRecordError](err); !ok || bad.Field != "f" {
+		t.Errorf("%v lost its bad record", err)
+	}
 	if _, ok := errors.AsType[*Failure](err); !ok || !errors.Is(err, ErrUnauthorized) {
 		t.Errorf("%v lost its kind", err)
 	}

@@ -100,6 +100,7 @@ func TestValidate(t *testing.T) {
 		"holds one column":       connectors.Kafka{Topic: "t", Key: []string{"a", "b"}, KeyFormat: connectors.Raw{}},
 		"cert_file and key_file": connectors.Kafka{Topic: "t", TLS: &connectors.TLS{CertFile: "c"}},
 		"without &":              connectors.Files{Path: "in", Format: &connectors.CSV{}},
+		"holds a password":       connectors.Files{Path: "s3a://id:key@bucket/in"},
 		"needs a path":           connectors.Files{},
 		"one character":          connectors.Files{Path: "in", Format: connectors.CSV{Separator: "||"}},
 		"must set Upsert":        connectors.Postgres{Table: "t", Key: []string{"id"}},

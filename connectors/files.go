@@ -2,6 +2,7 @@ package connectors
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -44,10 +45,15 @@ func (f Files) Encoding() Format { return orJSON(f.Format) }
 // IsURL reports whether Path has a scheme, such as s3://.
 func (f Files) IsURL() bool { return strings.Contains(f.Path, "://") }
 
+var urlPassword = regexp.MustCompile(`://[^:/@]*:[^/@]*@`)
+
 // Validate reports settings that no engine could honour.
 func (f Files) Validate() error {
 	if f.Path == "" {
 		return errors.New("a files connector needs a path")
+	}
+	if urlPassword.MatchString(f.Path) {
+		return errors.New("the path holds a password, which would show in the program; give it to the engine in a setting")
 	}
 	switch format := f.Encoding().(type) {
 	case JSON, Text, Parquet, ORC, Debezium:

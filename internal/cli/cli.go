@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -76,11 +78,11 @@ func exitCode(ctx context.Context, err error) int {
 
 func (a *app) root() *cobra.Command {
 	root := a.runCommand()
-	root.Use = cmp.Or(a.job.Name(), "job")
+	root.Use = filepath.Base(os.Args[0])
 	root.Long = fmt.Sprintf(`The Egret job %s. With no command, it runs.
 
 Exit codes: %d the job or its engine failed, %d refused before anything started,
-%d no such job, %d interrupted.`, root.Use, ExitFailed, ExitRefused, ExitNotFound, ExitInterrupted)
+%d no such job, %d interrupted.`, a.job.Name(), ExitFailed, ExitRefused, ExitNotFound, ExitInterrupted)
 	root.Args = nil // lets cobra suggest the nearest command
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
@@ -89,7 +91,7 @@ Exit codes: %d the job or its engine failed, %d refused before anything started,
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.config, "config", "", "read profiles from `FILE` (default "+defaultConfig+", if it exists)")
 	flags.StringVar(&a.profile, "profile", "", "use the profile `NAME` (default $EGRET_PROFILE, or the file's own)")
-	flags.StringVar(&a.backend, "backend", "", fmt.Sprintf("use the backend `NAME` in place of the profile's: one of %v", backends.Names()))
+	flags.StringVar(&a.backend, "backend", "", "use the backend `NAME` in place of the profile's: "+strings.Join(backends.Names(), ", "))
 	root.AddCommand(a.runCommand(), a.compileCommand(), a.checkCommand(), a.explainCommand(), a.statusCommand(), a.stopCommand(), a.dropCommand())
 	return root
 }
