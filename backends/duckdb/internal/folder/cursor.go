@@ -33,6 +33,7 @@ type cursor struct {
 	file     *File
 	source   *os.File
 	in       io.Reader
+	format   record.Format
 	splitter record.Splitter
 
 	buffer []byte // read and not yet taken
@@ -42,12 +43,12 @@ type cursor struct {
 	cutShort    bool // a gzip stream stops before its end
 }
 
-func openCursor(file *File) (*cursor, error) {
+func openCursor(file *File, format record.Format) (*cursor, error) {
 	source, err := os.Open(file.Path)
 	if err != nil {
 		return nil, err
 	}
-	c := &cursor{file: file, source: source}
+	c := &cursor{file: file, source: source, format: format}
 	if err := c.rewind(); err != nil {
 		c.close()
 		return nil, err
@@ -108,7 +109,7 @@ func (c *cursor) fill(size int) error {
 
 // readPreamble sets the splitter, if it can be told yet, and returns where the
 // first record starts.
-func (c *cursor) readPreamble(format record.Format, finished bool) (int, error) {
+func (c *cursor) readPreamble(finished bool) (int, error) {
 	for want := headSize; want <= record.MaxSize; want *= 2 {
 		if err := c.fill(want); err != nil {
 			return 0, err
@@ -117,7 +118,7 @@ func (c *cursor) readPreamble(format record.Format, finished bool) (int, error) 
 			return 0, errors.New("the file is UTF-16; save it as UTF-8")
 		}
 		text := record.TrimBOM(c.buffer)
-		splitter, size, err := format.Begin(text, c.atEOF && finished)
+		splitter, size, err := c.format.Begin(text, c.atEOF && finished)
 		if c.splitter = splitter; splitter != nil || err != nil || c.atEOF {
 			return len(c.buffer) - len(text) + size, err
 		}

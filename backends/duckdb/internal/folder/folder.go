@@ -69,7 +69,7 @@ const (
 // Folder is the reader of one source. It is for one goroutine.
 type Folder struct {
 	root, pattern, single string
-	format                record.Format
+	formatOf              func(*File) record.Format
 	mode                  Mode
 
 	files    map[string]*File
@@ -80,14 +80,14 @@ type Folder struct {
 	nextList time.Time
 }
 
-// Open lists the path and resumes from the saved positions. A nil format
+// Open lists the path and resumes from the saved positions. A nil formatOf
 // stands for Parquet, whose files are handed out whole.
-func Open(path string, format record.Format, mode Mode, saved map[string]Position) (*Folder, error) {
+func Open(path string, formatOf func(*File) record.Format, mode Mode, saved map[string]Position) (*Folder, error) {
 	root, pattern, err := splitPattern(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{root: root, pattern: pattern, format: format, mode: mode, files: map[string]*File{}, moved: map[*File]bool{}}
+	f := &Folder{root: root, pattern: pattern, formatOf: formatOf, mode: mode, files: map[string]*File{}, moved: map[*File]bool{}}
 	if info, err := os.Stat(root); err == nil && !info.IsDir() {
 		if !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("%s is not a regular file or a folder", path)

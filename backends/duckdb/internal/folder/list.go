@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/egret/egret/expr/types"
 )
 
 // entry is a file as one listing saw it.
@@ -122,11 +124,11 @@ func unescape(text string) string {
 
 // PartitionName returns the name of a column=value folder, escaped as Hive
 // does it. No value can make it more than one folder.
-func PartitionName(column string, value *string) string {
-	if value == nil {
+func PartitionName(column string, value types.Value) string {
+	if value.IsNull() {
 		return escape(column) + "=" + NullPartition
 	}
-	return escape(column) + "=" + escape(*value)
+	return escape(column) + "=" + escape(value.Text())
 }
 
 func escape(text string) string {

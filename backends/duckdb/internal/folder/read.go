@@ -35,7 +35,7 @@ func (e *RecordError) Error() string {
 
 // step returns the next piece of a file, if any, and whether that is all for now.
 func (f *Folder) step(ctx context.Context, file *File) (piece Piece, done bool, err error) {
-	if f.format == nil {
+	if f.formatOf == nil {
 		piece, err = f.wholeFile(ctx, file)
 		return piece, true, err
 	}
@@ -49,7 +49,7 @@ func (f *Folder) step(ctx context.Context, file *File) (piece Piece, done bool, 
 		if err := c.fill(min(want, record.MaxSize+2)); err != nil {
 			return Piece{}, true, err
 		}
-		if whole := f.format.Whole(c.buffer); whole > 0 {
+		if whole := c.format.Whole(c.buffer); whole > 0 {
 			return c.take(whole), false, nil
 		}
 		if len(c.buffer) > record.MaxSize {
@@ -71,9 +71,9 @@ func (f *Folder) tail(ctx context.Context, c *cursor) (piece Piece, err error) {
 			err = fmt.Errorf("%s is cut short: its gzip stream does not end", file.Path)
 		}
 		return Piece{}, err
-	case len(c.buffer) > 0 && !f.format.Blank(c.buffer):
-		last, _, _ := f.format.Next(c.buffer)
-		tail := f.format.Tail(last, c.splitter)
+	case len(c.buffer) > 0 && !c.format.Blank(c.buffer):
+		last, _, _ := c.format.Next(c.buffer)
+		tail := c.format.Tail(last, c.splitter)
 		if !f.quiet(ctx, file, tail) {
 			return Piece{}, nil
 		}
@@ -108,7 +108,7 @@ func (f *Folder) quiet(ctx context.Context, file *File, tail record.Tail) bool {
 
 // open returns a cursor at the file's position, or nil if no record can be read yet.
 func (f *Folder) open(ctx context.Context, file *File) (*cursor, error) {
-	c, err := openCursor(file)
+	c, err := openCursor(file, f.formatOf(file))
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (f *Folder) open(ctx context.Context, file *File) (*cursor, error) {
 
 func (f *Folder) begin(ctx context.Context, c *cursor) error {
 	file := c.file
-	start, err := c.readPreamble(f.format, false)
+	start, err := c.readPreamble(false)
 	if err == nil && c.splitter == nil {
 		if file.listed.size == 0 && (file.Offset == 0 || file.Gone) {
 			file.Position = Position{}
@@ -131,7 +131,7 @@ func (f *Folder) begin(ctx context.Context, c *cursor) error {
 		if !f.quiet(ctx, file, record.Incomplete) {
 			return nil
 		}
-		start, err = c.readPreamble(f.format, true)
+		start, err = c.readPreamble(true)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Path, err)
@@ -158,25 +158,25 @@ func (f *Folder) begin(ctx context.Context, c *cursor) error {
 // The piece is empty when there is no whole record near the start.
 func (f *Folder) Peek(file *File) Piece {
 	scratch := &File{Name: file.Name, Path: file.Path, listed: file.listed}
-	c, err := openCursor(scratch)
+	c, err := openCursor(scratch, f.formatOf(file))
 	if err != nil {
-		return Piece{} // reading the file will report it
+		return Piece{File: file} // reading the file will report it
 	}
 	defer c.close()
-	start, err := c.readPreamble(f.format, false)
+	start, err := c.readPreamble(false)
 	if err != nil || c.splitter == nil || c.fill(start+headSize) != nil {
-		return Piece{}
+		return Piece{File: file}
 	}
 	for rest := c.buffer[start:]; len(rest) > 0; {
-		first, next, ended := f.format.Next(rest)
-		if !ended && (!c.atEOF || f.format.Tail(first, c.splitter) != record.Complete) {
+		first, next, ended := c.format.Next(rest)
+		if !ended && (!c.atEOF || c.format.Tail(first, c.splitter) != record.Complete) {
 			break
 		}
-		if rest = next; !f.format.Blank(first) {
+		if rest = next; !c.format.Blank(first) {
 			return Piece{File: file, Data: bytes.Clone(first), Splitter: c.splitter}
 		}
 	}
-	return Piece{}
+	return Piece{File: file}
 }
 
 // wholeFile hands out a Parquet file once it has its footer.

@@ -150,25 +150,25 @@ func (o *Owned) Database() string { return o.file(databaseFile) }
 // Spill returns the folder for what does not fit in memory.
 func (o *Owned) Spill() string { return o.file(spillFolder) }
 
-// Resume reports whether there is saved state, or why the job cannot use it.
+// Resume returns nil, or why the job cannot use the saved state.
 // The record is saved just before the first commit, so a database without one
 // holds nothing and is removed.
-func (o *Owned) Resume(record backends.Record) (bool, error) {
+func (o *Owned) Resume(record backends.Record) error {
 	data, err := os.ReadFile(o.file(recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, o.removeDatabase()
+		return o.removeDatabase()
 	}
 	if err != nil {
-		return false, err
+		return err
 	}
 	saved, err := backends.ParseRecord(data)
 	if err != nil {
-		return false, fmt.Errorf("%s: %w", o.file(recordFile), err)
+		return fmt.Errorf("%s: %w", o.file(recordFile), err)
 	}
 	if !exists(o.Database()) {
-		return false, fmt.Errorf("%s is missing; restore it, or drop the job to start afresh", o.Database())
+		return fmt.Errorf("%s is missing; restore it, or drop the job to start afresh", o.Database())
 	}
-	return true, record.Resumes(saved)
+	return record.Resumes(saved)
 }
 
 // ID returns the random name of this state, which is new after a drop. Sinks

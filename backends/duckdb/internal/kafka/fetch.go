@@ -94,7 +94,7 @@ func parseFetch(response []byte, offset int64) (Fetched, error) {
 	}
 	fetched := Fetched{Next: offset}
 	err := fetched.addBatches(batches, aborted)
-	fetched.CaughtUp = fetched.Next >= stable
+	fetched.Lag = max(0, stable-fetched.Next)
 	return fetched, err
 }
 

@@ -23,8 +23,8 @@ type Fetched struct {
 	// Next is the offset to resume from. It also passes aborted records and
 	// transaction markers, so it can move when Records is empty.
 	Next int64
-	// CaughtUp says that the partition had nothing committed beyond Next.
-	CaughtUp bool
+	// Lag is how many committed offsets the partition had beyond Next.
+	Lag int64
 	// Size is the bytes that Records keeps alive.
 	Size int
 }
@@ -138,10 +138,10 @@ func (r *Reader) readPartition(ctx context.Context, partition int, offset int64)
 		if err != nil {
 			return fmt.Errorf("reading partition %d of the Kafka topic %q: %w", partition, r.topic.name, err)
 		}
-		if fetched.Next == offset && fetched.CaughtUp == caughtUp {
+		if fetched.Next == offset && (fetched.Lag == 0) == caughtUp {
 			continue
 		}
-		offset, caughtUp = fetched.Next, fetched.CaughtUp
+		offset, caughtUp = fetched.Next, fetched.Lag == 0
 		if err := r.offer(ctx, fetched); err != nil {
 			return err
 		}

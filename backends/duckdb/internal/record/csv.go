@@ -21,6 +21,8 @@ type CSV struct {
 	separator []byte
 	declared  []string
 	wanted    []string
+	// Exact lists the cells that hold JSON whose numbers must keep every digit.
+	Exact []int
 }
 
 // NewCSV returns the format that picks the wanted columns out of the declared ones.
@@ -246,6 +248,11 @@ func (s csvSplitter) Split(record []byte, cells [][]byte) error {
 	}
 	if count < len(s.cellOf) {
 		return fmt.Errorf("has %d of the %d fields expected", count, len(s.cellOf))
+	}
+	for _, cell := range s.Exact {
+		if cells[cell] != nil {
+			cells[cell] = JSON{}.quoteNumbers(cells[cell], true)
+		}
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (j JSON) Split(record []byte, cells [][]byte) error {
 		}
 	}
 	if len(j.Exact) > 0 {
-		record = j.quoteNumbers(record)
+		record = j.quoteNumbers(record, false)
 	}
 	cells[0] = record
 	return nil
@@ -58,8 +58,8 @@ func JSONFlaw(record []byte) error {
 	return errors.New("is not valid JSON")
 }
 
-// quoteNumbers puts in quotes each number in the value of an exact key.
-func (j JSON) quoteNumbers(record []byte) []byte {
+// quoteNumbers puts in quotes each number in the value of an exact key, or all.
+func (j JSON) quoteNumbers(record []byte, all bool) []byte {
 	quoted := make([]byte, 0, len(record)+8)
 	var lastString []byte
 	depth, exactAt := 0, 0 // exactAt is the depth of the exact key in force, or 0
@@ -79,7 +79,7 @@ func (j JSON) quoteNumbers(record []byte) []byte {
 			exactAt = 0
 		case c == ':' && exactAt == 0 && j.isExact(lastString):
 			exactAt = depth
-		case exactAt > 0 && (c == '-' || '0' <= c && c <= '9'):
+		case (all || exactAt > 0) && (c == '-' || '0' <= c && c <= '9'):
 			for size < len(record) && strings.IndexByte("0123456789.eE+-", record[size]) >= 0 {
 				size++
 			}

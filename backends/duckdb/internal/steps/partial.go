@@ -205,7 +205,9 @@ func (s *summaries) columns() []column {
 	return out
 }
 
-func (s *summaries) names() []string { return each(s.partials, func(p partial) string { return p.name }) }
+func (s *summaries) names() []string {
+	return each(s.partials, func(p partial) string { return p.name })
+}
 
 // ofRows summarises the rows of each key.
 func (s *summaries) ofRows(rows string, keys []string, where ...string) query {

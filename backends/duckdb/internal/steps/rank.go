@@ -63,7 +63,9 @@ func (l *lowering) runningTopN(n *plan.TopN, in *delta) *delta {
 	best.deleteMatching(moved, and(same(keys), "l."+place+" = r."+was))
 	best.add(moved, place+" <= "+last)
 
-	shown := func(at string) string { return "COALESCE(" + at + " BETWEEN " + number(n.Offset+1) + " AND " + last + ", FALSE)" }
+	shown := func(at string) string {
+		return "COALESCE(" + at + " BETWEEN " + number(n.Offset+1) + " AND " + last + ", FALSE)"
+	}
 	changes := func(at, other, weight string) query {
 		if n.Rank == "" {
 			return from(moved, plus(fields, as(weight, Weight)), shown(at), "NOT "+shown(other))

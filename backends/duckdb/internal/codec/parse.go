@@ -1,0 +1,136 @@
+package codec
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/egret/egret/backends/duckdb/internal/steps"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr/op"
+	"github.com/egret/egret/expr/types"
+)
+
+// parser reads typed values from text. A nested value's text is JSON.
+type parser struct {
+	epoch connectors.EpochUnit
+	// emptyIsNull is for CSV, where only a string or bytes can be empty.
+	emptyIsNull bool
+}
+
+func (p parser) given(text string, t types.Type) string {
+	if p.emptyIsNull && t != types.String && t != types.Bytes {
+		return "nullif(" + text + ", '')"
+	}
+	return text
+}
+
+func (p parser) conversion(t types.Type) conversion {
+	return func(text string) (string, string) { return p.value(text, t, 0), p.faultInside(text, t, 0) }
+}
+
+// value is NULL where the text does not parse. Depth keeps lambdas' names apart.
+func (p parser) value(text string, t types.Type, depth int) string {
+	item := fmt.Sprint("item", depth)
+	mapped := func(items string, t types.Type) string {
+		return "list_transform(" + items + ", lambda " + item + ": " + p.value(item, t, depth+1) + ")"
+	}
+	switch t.Kind() {
+	case types.KindArray:
+		return ifJSON(text, "ARRAY", mapped(elements(text, t), t.Elem()))
+	case types.KindMap:
+		// A map with a NULL or repeated key cannot be built.
+		keys := mapped("json_keys("+text+")", t.Key())
+		return ifJSON(text, "OBJECT", "CASE WHEN list_unique("+keys+") = len(json_keys("+text+")) THEN map("+keys+", "+mapped(elements(text, t), t.Elem())+") END")
+	case types.KindStruct:
+		return ifJSON(text, "OBJECT", "struct_pack("+list(t.Fields(), func(f types.Field) string {
+			return Name(f.Name) + " := " + p.value(member(text, f.Name), f.Type, depth)
+		})+")")
+	}
+	return apply(text, types.String, func(text *plan.Expr) *plan.Expr { return p.scalar(text, t) })
+}
+
+func (p parser) scalar(text *plan.Expr, t types.Type) *plan.Expr {
+	if t == types.Time && p.epoch == connectors.Nanoseconds {
+		perMicro := plan.Literal(types.Int64Value(int64(time.Microsecond)))
+		micros := plan.Call(op.IntDiv, plan.FromText(text, types.Int64, ""), perMicro)
+		return plan.Call(op.FromEpoch, micros, plan.Text(string(op.UnitMicrosecond)))
+	}
+	units := map[connectors.EpochUnit]op.Unit{
+		connectors.Seconds: op.UnitSecond, connectors.Milliseconds: op.UnitMillisecond, connectors.Microseconds: op.UnitMicrosecond,
+	}
+	return plan.FromText(text, t, units[p.epoch])
+}
+
+// faultInside tests for a part of a nested value that does not parse, or is "".
+func (p parser) faultInside(text string, t types.Type, depth int) string {
+	switch t.Kind() {
+	case types.KindArray, types.KindMap:
+		item := fmt.Sprint("item", depth)
+		if fault := p.fault(item, t.Elem(), depth+1); fault != "" {
+			return "CASE WHEN json_valid(" + text + ") THEN len(list_filter(" + elements(text, t) + ", lambda " + item + ": " + fault + ")) > 0 END"
+		}
+	case types.KindStruct:
+		var faults []string
+		for _, f := range t.Fields() {
+			if fault := p.fault(member(text, f.Name), f.Type, depth); fault != "" {
+				faults = append(faults, fault)
+			}
+		}
+		if len(faults) > 0 {
+			return "CASE WHEN json_valid(" + text + ") THEN " + strings.Join(faults, " OR ") + " END"
+		}
+	}
+	return ""
+}
+
+func (p parser) fault(text string, t types.Type, depth int) string {
+	if t == types.String {
+		return ""
+	}
+	fault := text + " IS NOT NULL AND (" + p.value(text, t, depth) + ") IS NULL"
+	if inside := p.faultInside(text, t, depth); inside != "" {
+		fault += " OR " + inside
+	}
+	return fault
+}
+
+func ifJSON(text, kind, value string) string {
+	return "CASE WHEN try(json_type(" + text + ")) = '" + kind + "' THEN " + value + " END"
+}
+
+func elements(text string, t types.Type) string {
+	if t.Kind() == types.KindMap {
+		return "json_extract_string(" + text + ", '$.*')"
+	}
+	return "json_extract_string(" + text + ", '$[*]')"
+}
+
+func member(text, name string) string {
+	return "json_extract_string(" + text + ", " + Text(pointer(name)) + ")"
+}
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
+// pointer writes a JSON pointer, in which no name has a special meaning.
+func pointer(name string) string { return "/" + pointerEscapes.Replace(name) }
+
+// holds reports whether t is of a kind or has a part that is.
+func holds(t types.Type, kind types.Kind) bool {
+	switch t.Kind() {
+	case types.KindArray, types.KindMap:
+		return holds(t.Elem(), kind)
+	case types.KindStruct:
+		for _, f := range t.Fields() {
+			if holds(f.Type, kind) {
+				return true
+			}
+		}
+	}
+	return t.Kind() == kind
+}
+
+func tryCast(sql string, t types.Type) string {
+	return "TRY_CAST(" + sql + " AS " + steps.TypeName(t) + ")"
+}

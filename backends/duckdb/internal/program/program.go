@@ -1,0 +1,157 @@
+// Package program lowers a plan for the embedded engine: the SQL of its steps,
+// with that of its sources before and of its sinks after. It is pure, and does
+// not link DuckDB.
+package program
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/duckdb/internal/codec"
+	"github.com/egret/egret/backends/duckdb/internal/steps"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/connectors/arrowio"
+)
+
+// Backend is the backend's name.
+const Backend = "duckdb"
+
+// Program is a job ready for the loop.
+type Program struct {
+	Plan    *plan.Plan
+	Options backends.Options
+	Steps   *steps.Program
+	Sources []Source
+	Sinks   []Sink
+}
+
+// Source is one of the plan's sources.
+type Source struct {
+	steps.Input
+	Password string
+	// Load is for showing. The loop makes its own, for what only the input tells.
+	Load codec.Load
+}
+
+// Sink is one of the plan's sinks.
+type Sink struct {
+	*plan.Sink
+	Password string
+	// Query, for [codec.Over], gives what the sink takes. It is empty for plain rows.
+	Query string
+	// Files is set for a file sink.
+	Files codec.FileCopy
+}
+
+// Lower returns the program of a plan, or every reason to refuse it.
+func Lower(p *plan.Plan, options backends.Options) (*Program, error) {
+	if options.Detach {
+		return nil, backends.Refusef("the duckdb backend runs inside this process, so a job cannot be detached; run it in the background instead")
+	}
+	program, stepsErr := LowerSteps(p, options)
+	var errs plan.Errors
+	for i, source := range p.Sources {
+		if err := program.Sources[i].lower(source, options); err != nil {
+			errs.Add(plan.Refuse(source.Site, "duckdb cannot read source %q: %v", source.Name, err))
+		}
+	}
+	for i, sink := range p.Sinks {
+		if err := program.Sinks[i].lower(options); err != nil {
+			errs.Add(plan.Refuse(sink.Site, "duckdb cannot write sink %q: %v", sink.Name, err))
+		}
+	}
+	if err := errors.Join(stepsErr, errs.Err()); err != nil {
+		return nil, err
+	}
+	return program, nil
+}
+
+// LowerSteps is [Lower] for a caller that stands in for the connectors.
+func LowerSteps(p *plan.Plan, options backends.Options) (program *Program, err error) {
+	program = &Program{Plan: p, Options: options, Sources: make([]Source, len(p.Sources))}
+	for _, sink := range p.Sinks {
+		program.Sinks = append(program.Sinks, Sink{Sink: sink})
+	}
+	if program.Steps, err = steps.Lower(p); err != nil {
+		return program, err
+	}
+	for i, input := range program.Steps.Inputs {
+		program.Sources[i].Input = input
+	}
+	return program, nil
+}
+
+// Resumable reports whether the job has a place in its input that is worth
+// saving even when no state folder was asked for.
+func (p *Program) Resumable() bool {
+	return slices.ContainsFunc(p.Plan.Sources, func(source *plan.Source) bool {
+		switch source.Connector.(type) {
+		case connectors.Rows, arrowio.Records, connectors.Generated:
+			return false
+		}
+		return !source.Complete
+	})
+}
+
+// Guarantee implements [backends.Program].
+func (p *Program) Guarantee(name string) backends.Guarantee {
+	sink := p.Sinks[slices.IndexFunc(p.Sinks, func(s Sink) bool { return s.Name == name })]
+	switch connector := sink.Connector.(type) {
+	case connectors.Kafka:
+		if connector.Upsert {
+			return backends.Idempotent
+		}
+		return backends.AtLeastOnce
+	case arrowio.Callback, connectors.Console:
+		return backends.AtLeastOnce
+	}
+	return backends.ExactlyOnce
+}
+
+// Notes implements [backends.Program].
+func (p *Program) Notes() (notes []string) {
+	for _, source := range p.Plan.Sources {
+		if _, kafka := source.Connector.(connectors.Kafka); kafka && source.Watermark != nil && source.Watermark.Idle == 0 {
+			notes = append(notes, fmt.Sprintf("A partition of source %q that gets no records holds back the watermark, unless the source has an idle time.", source.Name))
+		}
+	}
+	return notes
+}
+
+// String implements [backends.Program].
+func (p *Program) String() string {
+	var text strings.Builder
+	for _, f := range p.Steps.Closures {
+		fmt.Fprintf(&text, "-- %s is the Go function %q\n\n", f.Name, f.Function.Name)
+	}
+	for _, source := range p.Sources {
+		fmt.Fprintf(&text, "-- source %q: %s\nCREATE OR REPLACE TEMP TABLE %s AS\n%s;\n\n",
+			source.Source.Name, describe(source.Source.Connector), source.Table, source.Load.Query)
+	}
+	text.WriteString(strings.TrimRight(p.Steps.String(), "\n") + "\n")
+	for _, sink := range p.Sinks {
+		fmt.Fprintf(&text, "\n-- sink %q: %s, %s\n", sink.Name, describe(sink.Connector), p.Guarantee(sink.Name))
+		if sink.Query != "" {
+			text.WriteString(sink.Query + ";\n")
+		}
+	}
+	return text.String()
+}
+
+func describe(connector interface{ Kind() string }) string {
+	switch c := connector.(type) {
+	case connectors.Files:
+		return fmt.Sprintf("%s files at %q", c.Encoding().Name(), c.Path)
+	case connectors.Kafka:
+		return fmt.Sprintf("%s in Kafka topic %q at %q", c.Encoding().Name(), c.Topic, strings.Join(c.Servers(), ","))
+	case connectors.Postgres:
+		return fmt.Sprintf("PostgreSQL table %q at %q", c.WithDefaults().Schema+"."+c.Table, c.WithDefaults().Host)
+	case connectors.Table:
+		return fmt.Sprintf("table %q", strings.Join(c.Path(), "."))
+	}
+	return connector.Kind()
+}
