@@ -148,6 +148,13 @@ func apply(v *tree.Value, args []*plan.Expr) (*plan.Expr, error) {
 		return plan.Cast(args[0], v.Field.Type)
 	case tree.TryCast:
 		return plan.TryCast(args[0], v.Field.Type)
+	case tree.Widen:
+		if !v.Field.Type.Holds(args[0].Type) {
+			return nil, fmt.Errorf("%s is wanted here, and it does not hold every %s; Cast the value", v.Field.Type, args[0].Type)
+		}
+		return plan.Cast(args[0], v.Field.Type)
+	case tree.OrFail:
+		return plan.OrFail(args[1], args[0], args[2].Value.Text()+": "), nil
 	case tree.Struct:
 		fields := make(types.Schema, len(args))
 		for i, arg := range args {

@@ -149,6 +149,9 @@ func (v Num) In(values ...int64) Bool {
 // an integer the fraction is cut; to a decimal halves go away from zero.
 func (v Num) Cast(to types.Type) Num { return cast[Num](tree.Cast, v.n, to) }
 
+// Widen converts v to a type that holds every value of its own. The compiler refuses any other.
+func (v Num) Widen(to types.Type) Num { return cast[Num](tree.Widen, v.n, to) }
+
 // TryCast is [Num.Cast] with NULL for what does not fit.
 func (v Num) TryCast(to types.Type) Num { return cast[Num](tree.TryCast, v.n, to) }
 

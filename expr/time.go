@@ -110,7 +110,7 @@ func (v Time) AddMonths(months int) Time {
 
 // Sub is the interval from earlier to v, each first cut to the millisecond.
 func (v Time) Sub(earlier Operand[Time]) Interval {
-	from := wrap[Time](nodeOf(earlier)).Epoch(time.Millisecond)
+	from := ValueOf(earlier).Epoch(time.Millisecond)
 	return cast[Interval](tree.Cast, v.Epoch(time.Millisecond).Sub(from).n, types.Interval)
 }
 
@@ -162,7 +162,7 @@ func (v Date) Midnight() Time { return wrap[Time](v.instant) }
 
 // AddDays is v so many days later.
 func (v Date) AddDays(days Operand[Num]) Date {
-	return v.Midnight().AddInterval(wrap[Num](nodeOf(days)).Times(oneDay)).Date()
+	return v.Midnight().AddInterval(ValueOf(days).Times(oneDay)).Date()
 }
 
 // AddMonths is v so many months later, or that month's last day if it is too short.
@@ -170,7 +170,7 @@ func (v Date) AddMonths(months int) Date { return v.Midnight().AddMonths(months)
 
 // DaysSince is the count of days from earlier to v.
 func (v Date) DaysSince(earlier Operand[Date]) Num {
-	return v.Midnight().Sub(wrap[Date](nodeOf(earlier)).Midnight()).Whole(oneDay)
+	return v.Midnight().Sub(ValueOf(earlier).Midnight()).Whole(oneDay)
 }
 
 // Truncate is the first day of the unit that holds v.
@@ -201,7 +201,7 @@ func (v Interval) Whole(unit time.Duration) Num { return v.Millis().IntDiv(Durat
 
 // Add is v + other.
 func (v Interval) Add(other Operand[Interval]) Interval {
-	return cast[Interval](tree.Cast, v.Millis().Add(wrap[Interval](nodeOf(other)).Millis()).n, types.Interval)
+	return cast[Interval](tree.Cast, v.Millis().Add(ValueOf(other).Millis()).n, types.Interval)
 }
 
 // Neg is -v.

@@ -50,6 +50,12 @@ func (v Common[T]) FillNull(fallback Operand[T]) T {
 	return call[T](op.Coalesce, v.n, nodeOf(fallback))
 }
 
+// OrFail is v, and stops the job where v is NULL although cause is not. The
+// error shows message, then the value of cause.
+func (v Common[T]) OrFail(message string, cause Orderable) T {
+	return build[T](tree.Value{Form: tree.OrFail, Args: []*tree.Value{v.n, nodeOf(cause), text(message)}})
+}
+
 // Count is the aggregate that counts the rows where v is not NULL.
 func (v Common[T]) Count() Num { return call[Num](op.Count, v.n) }
 
@@ -79,6 +85,9 @@ func Constant[T Operand[T]](v types.Value) T {
 	}
 	return build[T](tree.Value{Form: tree.Literal, Constant: &v})
 }
+
+// ValueOf returns an operand as a value, which has its kind's methods.
+func ValueOf[T Operand[T]](operand Operand[T]) T { return wrap[T](nodeOf(operand)) }
 
 // Invalid returns a value that makes the compiler refuse the job with err. It
 // lets code that builds values report a mistake as package expr does.

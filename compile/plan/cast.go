@@ -38,7 +38,9 @@ func shown(e *Expr) *Expr {
 	case e.Type.Kind() == types.KindBytes:
 		return Call(op.ToBase64, e)
 	case e.Type.IsFloat():
-		return If(Call(op.IsNaN, e), Text("NaN"), Text("a float out of its range"))
+		return If(Call(op.IsNaN, e), Text("NaN"), Text("a float out of range"))
+	case e.Type == types.Interval:
+		return Call(op.Format, CallAs(types.Int64, op.Widen, e))
 	case e.Type.Kind() == types.KindString:
 		return e
 	default:

@@ -21,6 +21,8 @@ const (
 	Call                 // Op of Args
 	Cast                 // Args[0] to Field.Type
 	TryCast              // likewise
+	Widen                // likewise, where that type holds every value
+	OrFail               // Args[0], stopping the job with Args[2] where it is NULL and Args[1] is not
 	Where                // the aggregates in Args[0], over the rows where Args[1]
 	Over                 // the aggregates in Args[0], over Frame
 	Struct               // Args, under Names
