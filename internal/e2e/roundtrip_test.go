@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr"
+	"github.com/egret/egret/expr/types"
+	"github.com/egret/egret/internal/enginetest"
+)
+
+// A specimen is a column of awkward values. NULLs pad it to the table's length.
+type specimen struct {
+	name   string
+	values []types.Value
+}
+
+func values[T any](convert func(T) types.Value, items ...T) []types.Value {
+	converted := make([]types.Value, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func decimals(t types.Type, unscaled ...string) []types.Value {
+	return values(func(digits string) types.Value {
+		n, _ := new(big.Int).SetString(digits, 10)
+		return types.DecimalValue(t, n)
+	}, unscaled...)
+}
+
+func instant(text string) time.Time {
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+var (
+	oneLine = []string{"plain", " padded ", `a"b`, "a,b", `back\slash\`, "naïve 日本語 🦩", "null", `\N`, "'", "#1", "12", "tab\there", `{"a": 1}`}
+	times   = []time.Time{
+		instant("2024-03-01T12:00:00Z"), instant("2024-03-01T12:00:00.123456Z"), instant("1969-12-31T23:59:59.999999Z"),
+		instant("2024-03-10T02:30:00Z"), instant("2024-11-03T04:00:00Z"), // Skipped and repeated in the servers' zone.
+		instant("1900-01-01T00:00:00Z"), instant("0001-01-01T00:00:00Z"), instant("9999-12-31T23:59:59.999999Z"),
+	}
+
+	scalars = []specimen{
+		{"bool", values(types.BoolValue, true, false)},
+		{"int32", values(types.Int32Value, 0, math.MinInt32, math.MaxInt32)},
+		{"int64", values(types.Int64Value, 0, math.MinInt64, math.MaxInt64, 1<<53+1)},
+		{"float32", values(types.Float32Value, 0.1, -1.5, math.MaxFloat32, math.SmallestNonzeroFloat32, float32(math.NaN()), float32(math.Inf(1)))},
+		{"float64", values(types.Float64Value, 0.1, 100, 1e21, math.MaxFloat64, math.SmallestNonzeroFloat64, math.NaN(), math.Inf(1), math.Inf(-1))},
+		{"money", decimals(types.Decimal(9, 2), "10000", "-1", "0", "999999999")},
+		{"wide", decimals(types.Decimal(38, 18), "1", "0", "-"+strings.Repeat("9", 38))},
+		{"string", values(types.StringValue, append([]string{"", "two\nlines", "cr\r\nlf"}, oneLine...)...)},
+		{"bytes", values(types.BytesValue, []byte{0, 255, '\n'}, []byte{}, []byte(strings.Repeat("long", 40)))},
+		{"date", values(types.DateValue, times...)},
+		{"time", values(types.TimeValue, times...)},
+		{"interval", values(types.IntervalMillis, 0, -1, 90061001, 400*86400000)},
+	}
+
+	numbers = types.Array(types.Int64)
+	labels  = types.Map(types.String, types.String)
+	event   = types.Struct(
+		types.Field{Name: "at", Type: types.Time}, types.Field{Name: "price", Type: types.Decimal(9, 2)}, types.Field{Name: "tags", Type: numbers})
+	anEvent = types.NestedValue(event, types.TimeValue(times[1]), decimals(types.Decimal(9, 2), "10000")[0], types.NestedValue(numbers, types.Int64Value(1)))
+
+	nested = []specimen{
+		{"array", []types.Value{
+			types.NestedValue(numbers, types.Int64Value(math.MaxInt64), types.Null(types.Int64), types.Int64Value(-1)),
+			types.NestedValue(numbers),
+		}},
+		{"map", []types.Value{
+			types.NestedValue(labels, types.StringValue("a"), types.StringValue(`"x"`), types.StringValue("b.é"), types.Null(types.String)),
+			types.NestedValue(labels),
+		}},
+		{"struct", []types.Value{
+			anEvent, types.NestedValue(event, types.Null(types.Time), types.Null(types.Decimal(9, 2)), types.Null(numbers)),
+		}},
+		{"structs", []types.Value{types.NestedValue(types.Array(event), anEvent, anEvent)}},
+	}
+)
+
+// tabulate puts specimens side by side. With numbered set, a column id comes
+// first and the last row is all NULL.
+func tabulate(specimens []specimen, numbered bool) (schema types.Schema, rows []types.Row) {
+	length := 0
+	for _, s := range specimens {
+		length = max(length, len(s.values))
+	}
+	if numbered {
+		length++
+		ids := specimen{name: "id"}
+		for i := range length {
+			ids.values = append(ids.values, types.Int64Value(int64(i)))
+		}
+		specimens = append([]specimen{ids}, specimens...)
+	}
+	rows = make([]types.Row, length)
+	for _, s := range specimens {
+		kind := s.values[0].Type()
+		schema = append(schema, types.Field{Name: s.name, Type: kind})
+		for i := range rows {
+			rows[i] = append(rows[i], types.Null(kind))
+			if i < len(s.values) {
+				rows[i][len(schema)-1] = s.values[i]
+			}
+		}
+	}
+	return schema, rows
+}
+
+// cells lists a table's values one a line, so that a difference names its column.
+func cells(schema types.Schema, rows []types.Row) []string {
+	var lines []string
+	for _, row := range rows {
+		for i, field := range schema {
+			lines = append(lines, "row "+row[0].String()+": "+field.Name+" = "+row[i].String())
+		}
+	}
+	return lines
+}
+
+type place interface {
+	connectors.Source
+	connectors.Sink
+}
+
+func inFiles(format connectors.Format) func(*testing.T) place {
+	return func(t *testing.T) place {
+		return connectors.Files{Path: enginetest.Dir(t) + "/rows", Format: format, Bounded: true}
+	}
+}
+
+func inKafka(format connectors.Format) func(*testing.T) place {
+	return func(t *testing.T) place {
+		topic := enginetest.NewTopic(t, 2).Connector()
+		topic.Format, topic.Bounded = format, true
+		return topic
+	}
+}
+
+func TestWhatOneEngineWritesEveryEngineReads(t *testing.T) {
+	everything := slices.Concat(scalars, nested)
+	lines := []specimen{{"line", values(types.StringValue, oneLine...)}}
+	blobs := []specimen{{"blob", values(types.BytesValue, []byte{0, 255, '\n'}, []byte("text"))}}
+	for _, c := range []struct {
+		name      string
+		place     func(*testing.T) place
+		specimens []specimen
+		// refusedBy lists the backends that turn the format down.
+		refusedBy []string
+	}{
+		{name: "files/json", place: inFiles(connectors.JSON{}), specimens: everything},
+		{name: "files/csv", place: inFiles(connectors.CSV{}), specimens: scalars},
+		{name: "files/parquet", place: inFiles(connectors.Parquet{}), specimens: everything},
+		{name: "files/orc", place: inFiles(connectors.ORC{}), specimens: everything, refusedBy: []string{"duckdb"}},
+		{name: "files/text", place: inFiles(connectors.Text{}), specimens: lines},
+		{name: "kafka/json", place: inKafka(connectors.JSON{}), specimens: everything},
+		{name: "kafka/csv", place: inKafka(connectors.CSV{}), specimens: scalars},
+		{name: "kafka/raw string", place: inKafka(connectors.Raw{}), specimens: lines},
+		{name: "kafka/raw bytes", place: inKafka(connectors.Raw{}), specimens: blobs},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			schema, rows := tabulate(c.specimens, len(c.specimens) > 1)
+			able := slices.DeleteFunc(slices.Clone(streaming), func(backend string) bool { return slices.Contains(c.refusedBy, backend) })
+			for _, writer := range able {
+				t.Run("from "+writer, func(t *testing.T) {
+					stored := c.place(t)
+					source := expr.CreateSource("given", connectors.Rows{Rows: rows}, expr.Columns(schema)...)
+					runBatch(t, open(t, writer), expr.NewJob(enginetest.Name(t), expr.CreateSink("stored", source, stored)))
+					for _, reader := range able {
+						t.Run("to "+reader, func(t *testing.T) {
+							got, err := open(t, reader).Rows(enginetest.Context(t), expr.CreateSource("stored", stored, expr.Columns(schema)...))
+							must(t, err)
+							wantLines(t, cells(schema, got), cells(schema, rows)...)
+						})
+					}
+				})
+			}
+		})
+	}
+}
+
