@@ -58,10 +58,10 @@ func (e *env) output(out tree.Output, site plan.Site) item {
 
 func (r *resolver) distinctNames(items []item, site plan.Site) {
 	seen := make(map[string]bool, len(items))
-	for _, it := range items {
+	for i, it := range items {
 		if seen[it.seen.name] && !it.seen.broken {
 			r.refuse(site, "two outputs are named %q", it.seen.name).Instead("name one with As")
-			it.seen.broken = it.seen.ref == nil
+			items[i].seen = &column{name: "?", broken: true}
 		}
 		seen[it.seen.name] = true
 	}

@@ -71,7 +71,9 @@ func Count(s, part expr.Str) expr.Num {
 }
 
 // TrimPrefix is [strings.TrimPrefix].
-func TrimPrefix(s, prefix expr.Str) expr.Str { return expr.If(s.StartsWith(prefix), s.From(prefix.Length()), s) }
+func TrimPrefix(s, prefix expr.Str) expr.Str {
+	return expr.If(s.StartsWith(prefix), s.From(prefix.Length()), s)
+}
 
 // TrimSuffix is [strings.TrimSuffix].
 func TrimSuffix(s, suffix expr.Str) expr.Str {
