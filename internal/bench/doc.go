@@ -1,0 +1,2 @@
+// Package bench measures Egret, alone and beside its peers.
+package bench
