@@ -12,15 +12,7 @@ import (
 func (l *lowering) asOfJoin(n *plan.Join) *delta {
 	left, right := l.delta(n.Left), l.versions(n.Right)
 	leftKeys, rightKeys := n.KeyColumns()
-	w, timed := left.times[n.On.Left]
-	if !timed {
-		l.writer.Errors.Add(plan.Refuse(n.Site, "%s cannot join bounded rows to the versions of a stream", backend).
-			Instead("make the left side a stream with a watermark, or run the job as a batch"))
-		return &delta{empty: true}
-	}
-	if versionTimes, ok := right.times[n.On.Right]; ok {
-		w = least(w, versionTimes)
-	}
+	w := least(left.times[n.On.Left], right.times[n.On.Right])
 	schema, keys, at := n.Right.Props().Schema, pick(n.Right, rightKeys), Quote(n.On.Right)
 	versions := l.keep(n, "versions", keys, schema, column{Deleted, "BOOLEAN"})
 	if len(keys) == len(leftKeys) {
@@ -93,9 +85,7 @@ func (l *lowering) versions(step plan.Node) *delta {
 			d.rows = l.table(n, "records", query{l.writer.Step(on(n, l.relation(n.Input, in.rows, Sequence, Deleted)))})
 		}
 	default:
-		l.writer.Errors.Add(plan.Refuse(step.Props().Site, "%s cannot take versions from %s, which revises its rows", backend, step.Describe()).
-			Instead("join to the changelog itself, and do this after the join"))
-		d.empty = true
+		panic("steps: the compiler let " + step.Describe() + " stand between a changelog and an as-of join")
 	}
 	return d
 }

@@ -238,14 +238,12 @@ func (l *lowering) output(sink *plan.Sink) Output {
 		return out
 	}
 	var q query
-	switch upserts := len(sink.Key) > 0 || sink.Connector.Writes().Upsert; {
-	case out.Weighted && upserts:
+	switch {
+	case out.Weighted && len(sink.Key) > 0:
 		q = l.upserts(sink)
 	case out.Weighted:
 		q = from(repeated(l.netChanges(sink), "abs("+Weight+")"), plus(columns(sink.Schema), as(cast("sign("+Weight+")", "BIGINT"), Weight)))
 		q[0].OrderBy = []string{Weight}
-	case upserts && !sink.Input.Props().UniqueOn(sink.Key):
-		q = l.lastOfKey(sink)
 	default:
 		q = query{l.writer.Sink(sink)}
 	}
@@ -269,13 +267,6 @@ func (l *lowering) upserts(sink *plan.Sink) query {
 		from(join(changes, "ANTI", gained, same(pick(sink.Input, sink.Key))), plus(fields, as(cast("-1", "BIGINT"), Weight)), Weight+" < 0"),
 		from(changes, plus(fields, "1"), Weight+" > 0"),
 	)
-}
-
-// lastOfKey gives the row of each key that came last.
-func (l *lowering) lastOfKey(sink *plan.Sink) query {
-	fields := columns(sink.Schema)
-	numbered := l.inOrder(sink.Input, l.writer.Table(sink.Input), fields)
-	return from(l.firstRows(sink.Input, numbered, fields, pick(sink.Input, sink.Key), Sequence+" DESC"), fields)
 }
 
 // inOrder numbers rows, as Sequence, in the order of their arrival.
