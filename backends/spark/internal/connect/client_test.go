@@ -25,6 +25,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/pb"
 )
 
@@ -130,7 +131,7 @@ func TestRecordsReattachInsideAChunkedBatch(t *testing.T) {
 func TestABrokenCallGivesUp(t *testing.T) {
 	s := session(t, serve(t, func(string, grpc.ServerStream) error { return status.Error(codes.Unavailable, "gone") }), nil)
 	s.client.patience = time.Millisecond
-	if _, err := s.Run(t.Context(), &pb.Command{}); !errors.Is(err, ErrUnreachable) {
+	if _, err := s.Run(t.Context(), &pb.Command{}); !errors.Is(err, backends.ErrUnreachable) {
 		t.Errorf("got %v, want ErrUnreachable", err)
 	}
 }
@@ -170,8 +171,8 @@ func TestTLSAndToken(t *testing.T) {
 		want   error
 	}{
 		"right token":         {"right", trusting, nil},
-		"wrong token":         {"wrong", trusting, ErrDenied},
-		"unknown certificate": {"right", nil, ErrUnreachable},
+		"wrong token":         {"wrong", trusting, backends.ErrUnauthorized},
+		"unknown certificate": {"right", nil, backends.ErrUnreachable},
 	} {
 		address.TLS, address.Token = true, test.token
 		if _, err := session(t, address, test.config).Probe(t.Context()); !errors.Is(err, test.want) {

@@ -10,15 +10,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/pb"
 )
 
-var (
-	// ErrUnreachable means that the server did not answer.
-	ErrUnreachable = errors.New("cannot reach Spark")
-	// ErrDenied means that the server turned the credentials down.
-	ErrDenied = errors.New("the token was refused by Spark")
-)
+// ErrUnreachable says that Spark itself did not answer. It matches [backends.ErrUnreachable].
+var ErrUnreachable = fmt.Errorf("%w to Spark", backends.ErrUnreachable)
 
 // Error is an exception raised by Spark.
 type Error struct {
@@ -84,7 +81,7 @@ func (s *Session) translate(ctx context.Context, err error) error {
 	case codes.Unavailable:
 		return fmt.Errorf("%w at %s: %s", ErrUnreachable, address, failure.Message())
 	case codes.Unauthenticated, codes.PermissionDenied:
-		return fmt.Errorf("%w at %s: %s", ErrDenied, address, failure.Message())
+		return fmt.Errorf("%w by Spark at %s; check the token: %s", backends.ErrUnauthorized, address, failure.Message())
 	case codes.Unimplemented:
 		return fmt.Errorf("%s is not a Spark Connect 4 server: %s", address, failure.Message())
 	}

@@ -151,7 +151,7 @@ func (e *execution) next(ctx context.Context) (*pb.ExecutePlanResponse, error) {
 			return nil, err
 		case giveUp.IsZero():
 			giveUp = time.Now().Add(e.session.client.patience)
-		case time.Now().After(giveUp) || sleep(ctx, reattachPause) != nil:
+		case time.Now().After(giveUp) || Sleep(ctx, reattachPause) != nil:
 			return nil, err
 		}
 		e.stream = nil

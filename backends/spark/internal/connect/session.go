@@ -131,7 +131,8 @@ func (s *Session) observe(incarnation string) {
 
 func query(relation *pb.Relation) *pb.Plan { return &pb.Plan{Kind: &pb.Plan_Root{Root: relation}} }
 
-func sleep(ctx context.Context, d time.Duration) error {
+// Sleep waits for d, or until ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

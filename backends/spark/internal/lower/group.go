@@ -157,7 +157,9 @@ func (l *lowering) sessions(t table, at string, gap time.Duration, keys []string
 
 func (l *lowering) dedup(n *plan.Dedup) table {
 	row := l.helper("row")
-	chosen := func(by string) rel.Column { return row.is(by + "(" + packed(n.Schema) + ", " + rel.Ident(n.Time) + ")") }
+	chosen := func(by string) rel.Column {
+		return row.is(by + "(" + packed(n.Schema) + ", " + rel.Ident(n.Time) + ")")
+	}
 	var t table
 	switch {
 	case n.Keep == plan.KeepLast:

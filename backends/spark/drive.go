@@ -1,0 +1,306 @@
+package spark
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/spark/internal/connect"
+	"github.com/egret/egret/backends/spark/internal/lower"
+)
+
+const (
+	// How long to wait on a query between looks at its progress.
+	countingPause   = 5 * time.Second
+	deliveringPause = 300 * time.Millisecond
+	// outage is how long the server may be out of reach before the job is given up.
+	outage = time.Minute
+)
+
+// driven is the handle on a job that this process started and attends. It keeps
+// the session alive, runs a batch's writes, and delivers what goes by the client.
+type driven struct {
+	engine    *engine
+	job       string
+	session   *connect.Session
+	program   *lower.Program
+	receivers map[*lower.Query]receiver
+	// created is the state folder that this start made, while it holds no progress.
+	created string
+	counts  tally
+
+	mu    sync.Mutex
+	board board
+
+	stopOnce sync.Once
+	stopping chan struct{}
+	// err and state are set before done is closed.
+	done  chan struct{}
+	err   error
+	state backends.State
+}
+
+func (r *driven) Wait(ctx context.Context) error {
+	select {
+	case <-r.done:
+		return r.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *driven) Stop(ctx context.Context) error {
+	r.askToStop()
+	select {
+	case <-r.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *driven) Status(ctx context.Context) (backends.Status, error) {
+	if !closed(r.done) {
+		if err := r.counts.update(ctx, r.session, r.queries()...); ctx.Err() != nil {
+			return backends.Status{}, ctx.Err()
+		} else if errors.Is(err, backends.ErrUnreachable) {
+			return backends.Status{}, err
+		}
+	}
+	if closed(r.done) {
+		return r.counts.status(r.state, r.err), nil
+	}
+	return r.counts.status(backends.Running, nil), nil
+}
+
+func (r *driven) askToStop() { r.stopOnce.Do(func() { close(r.stopping) }) }
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *driven) queries() []connect.Query {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.board.Queries)
+}
+
+func (r *driven) post(ctx context.Context, seen time.Time) error {
+	r.mu.Lock()
+	b := r.board
+	r.mu.Unlock()
+	b.Seen = seen
+	return b.post(ctx, r.session)
+}
+
+// drive sees the job to its end, and then tidies up.
+func (r *driven) drive(alive context.Context) {
+	defer close(r.done)
+	ctx, cancel := context.WithCancel(alive)
+	var attending sync.WaitGroup
+	attending.Go(func() { r.attend(ctx) })
+	var err error
+	if r.program.Stream {
+		err = r.runStream(ctx)
+	} else {
+		err = r.runBatch(ctx)
+	}
+	cancel()
+	attending.Wait()
+	r.closeReceivers(alive)
+
+	stopped := closed(r.stopping) || alive.Err() != nil
+	switch {
+	case stopped && (err == nil || errors.Is(err, context.Canceled)):
+		r.state = backends.Stopped
+	case err == nil:
+		r.state = backends.Finished
+	default:
+		r.state, r.err = backends.Failed, failure(r.job, err)
+		if _, ok := errors.AsType[*backends.Failure](r.err); !ok { // a callback's own context ended
+			r.err = &backends.Failure{Job: r.job, Cause: err.Error(), Err: err}
+		}
+	}
+	r.leave(alive)
+}
+
+// leave releases the session, unless it holds why a stream failed, for status to show.
+func (r *driven) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+	if b, _ := readBoard(ctx, r.session); b == nil {
+		return // the session is lost, or is another start's
+	}
+	if failure, ok := errors.AsType[*backends.Failure](r.err); ok && r.program.Stream {
+		r.mu.Lock()
+		r.board.Failure = failure.Cause
+		r.mu.Unlock()
+		if errors.Join(stopQueries(ctx, r.session, r.queries()), r.post(ctx, time.Time{})) == nil {
+			return
+		}
+	}
+	r.engine.release(ctx, r.session)
+}
+
+// attend renews the lease, which also keeps the session from idling out, and
+// looks for another process's request to stop.
+func (r *driven) attend(ctx context.Context) {
+	for {
+		// A server that stays out of reach is reported by the calls that wait on the job.
+		if r.post(ctx, time.Now()) == nil {
+			if asked, _ := stopAsked(ctx, r.session); asked {
+				r.askToStop()
+			}
+		}
+		if connect.Sleep(ctx, heartbeat) != nil {
+			return
+		}
+	}
+}
+
+func (r *driven) runBatch(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-r.stopping:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	for _, q := range r.program.Queries {
+		var err error
+		if q.Delivers() {
+			err = r.receivers[q].receive(ctx, 0, records(ctx, r.session, q.Input, q.Sink.Schema))
+		} else {
+			err = write(ctx, r.session, q.Batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.countSkipped(ctx)
+}
+
+func (r *driven) countSkipped(ctx context.Context) error {
+	for _, count := range r.program.Skipped {
+		rows, err := numbers(ctx, r.session, count)
+		if err != nil {
+			return err
+		}
+		r.counts.skip(rows[0])
+	}
+	return nil
+}
+
+func (r *driven) runStream(ctx context.Context) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.countSkipped(groupCtx) })
+	ended := map[*lower.Query]chan struct{}{}
+	for _, q := range r.program.Queries {
+		ended[q] = make(chan struct{})
+	}
+	for _, q := range r.program.Queries {
+		group.Go(func() error {
+			if waits(q) {
+				if err := r.startAfterStages(groupCtx, q, ended); err != nil {
+					return err
+				}
+			}
+			if err := r.follow(groupCtx, q); err != nil {
+				return err
+			}
+			close(ended[q])
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (r *driven) startAfterStages(ctx context.Context, q *lower.Query, ended map[*lower.Query]chan struct{}) error {
+	for _, stage := range q.After {
+		select {
+		case <-ended[stage]:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if closed(r.stopping) {
+		return nil
+	}
+	return r.startQuery(ctx, q)
+}
+
+// follow counts and delivers a query's output until the query ends or is stopped.
+func (r *driven) follow(ctx context.Context, q *lower.Query) error {
+	started := r.queries()
+	i := slices.IndexFunc(started, func(started connect.Query) bool { return started.Name == q.Name })
+	if i < 0 {
+		return nil
+	}
+	f := follower{driven: r, query: q, running: started[i], delivered: -1}
+	reached := time.Now()
+	for {
+		ended, err := f.step(ctx)
+		switch {
+		case err == nil && ended:
+			return nil
+		case err == nil:
+			reached = time.Now()
+		case !errors.Is(err, connect.ErrUnreachable) || time.Since(reached) > outage:
+			return err
+		default:
+			if err := connect.Sleep(ctx, heartbeat); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+type follower struct {
+	*driven
+	query   *lower.Query
+	running connect.Query
+	counted time.Time
+	// delivered is the count of written rows when the outbox was last emptied.
+	delivered int64
+}
+
+func (f *follower) step(ctx context.Context) (ended bool, err error) {
+	if closed(f.stopping) {
+		if err := stopQueries(ctx, f.session, []connect.Query{f.running}); err != nil {
+			return false, err
+		}
+	}
+	ended, failed := f.session.Await(ctx, f.running, deliveringPause)
+	if failed != nil && !connect.HasClass(failed, "STREAM_FAILED") {
+		return false, failed
+	}
+	ended = ended || failed != nil
+	if ended || f.query.Delivers() || time.Since(f.counted) > countingPause {
+		if err := f.counts.update(ctx, f.session, f.running); err != nil {
+			return false, err
+		}
+		f.counted = time.Now()
+	}
+	if !f.query.Delivers() {
+		return ended, failed
+	}
+	if written := f.counts.written(f.query.Name); ended || written > f.delivered {
+		if err := f.emptyOutbox(ctx); err != nil {
+			return false, err
+		}
+		f.delivered = written
+	}
+	return ended, failed
+}

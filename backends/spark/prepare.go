@@ -1,0 +1,149 @@
+package spark
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/spark/internal/connect"
+	"github.com/egret/egret/backends/spark/internal/lower"
+	"github.com/egret/egret/backends/spark/internal/rel"
+)
+
+const (
+	shufflePartitions        = "spark.sql.shuffle.partitions"
+	defaultShufflePartitions = "200"
+	// fewestClusterPartitions covers a cluster that is still waiting for its executors.
+	fewestClusterPartitions = 16
+)
+
+// prepare configures a session, checks what the job needs, and lowers it again
+// with what the server has told. It creates nothing outside the session.
+func (e *engine) prepare(ctx context.Context, session *connect.Session, d backends.Deployment) (*lower.Program, lower.Server, error) {
+	server := lower.Server{Layouts: map[string]lower.Layout{}}
+	program, ok := d.Program.(*lower.Program)
+	if !ok {
+		return nil, server, errors.New("the program was not lowered for Spark")
+	}
+	if err := e.sizeShuffles(ctx, session, program.Stream); err != nil {
+		return nil, server, err
+	}
+	if err := session.Set(ctx, program.Settings); err != nil {
+		return nil, server, fmt.Errorf("apply the settings: %w", err)
+	}
+	if !program.Stream && len(program.Folders)+len(program.Checks) == 0 {
+		return program, server, nil
+	}
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	for _, check := range program.Checks {
+		group.Go(func() error { return runCheck(groupCtx, session, check) })
+	}
+	group.Go(func() (err error) {
+		for _, folder := range program.Folders {
+			if server.Layouts[folder.Source], err = layoutOf(groupCtx, session, folder); err != nil {
+				return fmt.Errorf("source %s: %w", folder.Source, err)
+			}
+		}
+		server.State, err = e.stateFolder(groupCtx, session)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, server, err
+	}
+	program, err := lower.Lower(d.Plan, d.Options, server)
+	return program, server, err
+}
+
+// sizeShuffles replaces Spark's 200 partitions, each of which costs a stream a
+// state store in every micro-batch. The job's own settings are applied after it.
+func (e *engine) sizeShuffles(ctx context.Context, session *connect.Session, stream bool) error {
+	if current, err := session.Get(ctx, shufflePartitions); err != nil || current != defaultShufflePartitions {
+		return err
+	}
+	master, err := session.Get(ctx, "spark.master")
+	local := master == "local" || strings.HasPrefix(master, "local[")
+	if err != nil || (!local && !stream) { // on a cluster a batch merges its small partitions by itself
+		return err
+	}
+	if e.cores.Load() == 0 {
+		// A range has a partition for each core.
+		cores, err := numbers(ctx, session, rel.Aggregate(rel.With(rel.Range(1<<16), rel.As("spark_partition_id()", "part")), nil,
+			[]rel.Column{{SQL: "bigint(max(part) + 1)"}}))
+		if err != nil {
+			return err
+		}
+		e.cores.Store(cores[0])
+	}
+	partitions := e.cores.Load()
+	if !local { // the checkpoint fixes the number, so leave the cluster room to grow
+		partitions = max(2*partitions, fewestClusterPartitions)
+	}
+	return session.Set(ctx, map[string]string{shufflePartitions: strconv.FormatInt(partitions, 10)})
+}
+
+func runCheck(ctx context.Context, session *connect.Session, check lower.Check) error {
+	_, err := numbers(ctx, session, check.Relation)
+	failure, ok := errors.AsType[*connect.Error](err)
+	if !ok {
+		return err
+	}
+	switch exception := failure.Root().Exception; {
+	case strings.Contains(failure.Message, "Failed to find data source"):
+		return fmt.Errorf("%s: the Spark server lacks the Kafka connector; start it with the jar spark-sql-kafka-0-10_2.13 of its own version", check.What)
+	case strings.HasSuffix(exception, "UnknownTopicOrPartitionException"):
+		return fmt.Errorf("%s does not exist; create it first", check.What)
+	case strings.HasSuffix(exception, "TimeoutException"):
+		return fmt.Errorf("%w from Spark to %s: %w", backends.ErrUnreachable, check.What, err)
+	case strings.HasSuffix(exception, "AuthenticationException"), strings.HasSuffix(exception, "AuthorizationException"):
+		return fmt.Errorf("%w for %s: %w", backends.ErrUnauthorized, check.What, err)
+	default:
+		return fmt.Errorf("%s: %w", check.What, err)
+	}
+}
+
+func layoutOf(ctx context.Context, session *connect.Session, folder lower.Folder) (layout lower.Layout, err error) {
+	for record, err := range session.Records(ctx, rel.Limit(folder.Lines, 0)) {
+		if err != nil {
+			return layout, err
+		}
+		for _, field := range record.Schema().Fields()[1:] {
+			layout.Partitions = append(layout.Partitions, field.Name)
+		}
+	}
+	if folder.Header == nil {
+		return layout, nil
+	}
+	first, err := texts(ctx, session, folder.Header)
+	if connect.HasClass(err, "UNABLE_TO_INFER_SCHEMA") { // there is no file yet
+		return layout, nil
+	}
+	if len(first) > 0 {
+		layout.Header = first[0]
+	}
+	return layout, err
+}
+
+// setUp gives the session the job's jars, functions and views.
+func setUp(ctx context.Context, session *connect.Session, program *lower.Program) error {
+	for _, jar := range program.Jars {
+		data, err := jar.Read()
+		if err == nil {
+			err = session.AddJar(ctx, jar.Name, data)
+		}
+		if err != nil {
+			return fmt.Errorf("add jar %s: %w", jar.Name, err)
+		}
+	}
+	for _, command := range program.Setup {
+		if _, err := session.Run(ctx, command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
