@@ -106,18 +106,12 @@ func (r *driven) post(ctx context.Context, seen time.Time) error {
 // drive sees the job to its end, and then tidies up.
 func (r *driven) drive(alive context.Context) {
 	defer close(r.done)
-	ctx, cancel := context.WithCancel(alive)
-	var attending sync.WaitGroup
-	attending.Go(func() { r.attend(ctx) })
-	var err error
+	run := r.runBatch
 	if r.program.Stream {
-		err = r.runStream(ctx)
-	} else {
-		err = r.runBatch(ctx)
+		run = r.runStream
 	}
-	cancel()
-	attending.Wait()
-	r.closeReceivers(alive)
+	err := r.attending(alive, run)
+	r.closeReceivers()
 
 	stopped := closed(r.stopping) || alive.Err() != nil
 	switch {
@@ -152,18 +146,35 @@ func (r *driven) leave(ctx context.Context) {
 	r.engine.release(ctx, r.session)
 }
 
-// attend renews the lease, which also keeps the session from idling out, and
-// looks for another process's request to stop.
-func (r *driven) attend(ctx context.Context) {
-	for {
-		// A server that stays out of reach is reported by the calls that wait on the job.
-		if r.post(ctx, time.Now()) == nil {
-			if asked, _ := stopAsked(ctx, r.session); asked {
-				r.askToStop()
+// attending does work while it renews the lease, which also keeps the session
+// from idling out, and looks for another process's request to stop.
+func (r *driven) attending(ctx context.Context, work func(context.Context) error) error {
+	finished := make(chan struct{})
+	var beating sync.WaitGroup
+	// A heartbeat is never cut short: it could reach the server after the
+	// session's release, and open it again.
+	defer beating.Wait()
+	defer close(finished)
+	beating.Go(func() {
+		for {
+			select {
+			case <-finished:
+				return
+			case <-time.After(heartbeat):
+				r.beat(ctx)
 			}
 		}
-		if connect.Sleep(ctx, heartbeat) != nil {
-			return
+	})
+	return work(ctx)
+}
+
+// beat leaves it to the calls that wait on the job to report a lost server.
+func (r *driven) beat(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
+	defer cancel()
+	if r.post(ctx, time.Now()) == nil {
+		if asked, _ := stopAsked(ctx, r.session); asked {
+			r.askToStop()
 		}
 	}
 }

@@ -21,8 +21,16 @@ const (
 // launch starts a job in a session that is not open.
 func (e *engine) launch(ctx context.Context, session *connect.Session, d backends.Deployment) (backends.Run, error) {
 	r := &driven{engine: e, job: d.Plan.Name, session: session, done: make(chan struct{}), stopping: make(chan struct{})}
-	if err := r.begin(ctx, d); err != nil {
-		r.closeReceivers(ctx)
+	r.board.NeedsClient = true
+	err := r.post(ctx, time.Now())
+	if err == nil {
+		err = r.attending(ctx, func(ctx context.Context) error { return r.begin(ctx, d) })
+	}
+	if err == nil {
+		err = r.announce(ctx, d.Options.Detach)
+	}
+	if err != nil {
+		r.closeReceivers()
 		e.release(ctx, session)
 		if r.created != "" {
 			err = errors.Join(err, e.undo(ctx, r.created))
@@ -54,10 +62,6 @@ func (r *driven) begin(ctx context.Context, d backends.Deployment) error {
 				timeout, sessionTimeout)
 		}
 	}
-	r.board.NeedsClient = true
-	if err := r.post(ctx, time.Now()); err != nil {
-		return err
-	}
 	program, server, err := r.engine.prepare(ctx, r.session, d)
 	if err != nil {
 		return err
@@ -80,7 +84,7 @@ func (r *driven) begin(ctx context.Context, d backends.Deployment) error {
 	if err := setUp(ctx, r.session, program); err != nil {
 		return err
 	}
-	return r.startQueries(ctx, d.Options.Detach)
+	return r.startQueries(ctx)
 }
 
 // openState checks the job against its saved state, or makes that state.
@@ -141,7 +145,7 @@ func (r *driven) claim(ctx context.Context, folder string) error {
 	return err
 }
 
-func (r *driven) startQueries(ctx context.Context, detach bool) error {
+func (r *driven) startQueries(ctx context.Context) error {
 	// With several queries, a fault in a later one must show before the first writes anything.
 	for _, q := range r.program.Queries[1:] {
 		if err := r.session.Analyze(ctx, q.Input); err != nil {
@@ -161,7 +165,12 @@ func (r *driven) startQueries(ctx context.Context, detach bool) error {
 			return err
 		}
 	}
-	r.board.NeedsClient = slices.ContainsFunc(r.program.Queries, func(q *lower.Query) bool { return q.Delivers() || waits(q) })
+	return nil
+}
+
+// announce tells other processes that the job has started.
+func (r *driven) announce(ctx context.Context, detach bool) error {
+	r.board.NeedsClient = !r.program.Stream || slices.ContainsFunc(r.program.Queries, func(q *lower.Query) bool { return q.Delivers() || waits(q) })
 	if detach {
 		return r.post(ctx, time.Time{})
 	}

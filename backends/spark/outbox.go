@@ -44,10 +44,10 @@ func (f *follower) emptyOutbox(ctx context.Context) error {
 		if err := f.receivers[q].receive(ctx, batch, records(ctx, f.session, rows, q.Sink.Schema)); err != nil {
 			return err
 		}
-		if err := f.saveCursor(batch); err != nil {
+		if err := erase(ctx, f.session, fmt.Sprintf("%s/%s=%d", q.Outbox, lower.BatchColumn, batch)); err != nil {
 			return err
 		}
-		if err := erase(ctx, f.session, fmt.Sprintf("%s/%s=%d", q.Outbox, lower.BatchColumn, batch)); err != nil {
+		if err := f.saveCursor(batch); err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/expr/types/arrowconv"
 	"github.com/egret/egret/internal/console"
+	"github.com/egret/egret/internal/pgsink"
 )
 
 // batch is the records of one micro-batch, or all those of a batch job.
@@ -26,7 +27,7 @@ type batch = iter.Seq2[arrow.Record, error]
 type receiver struct {
 	receive func(ctx context.Context, id int64, records batch) error
 	// close may be nil.
-	close func(context.Context)
+	close func()
 }
 
 func (r *driven) openReceivers(ctx context.Context, d backends.Deployment) error {
@@ -40,18 +41,22 @@ func (r *driven) openReceivers(ctx context.Context, d backends.Deployment) error
 			r.receivers[q] = printer(d.Output, q.Sink.Schema)
 		case arrowio.Callback:
 			r.receivers[q] = caller(c, r.program.Stream)
+		case connectors.Postgres:
+			var err error
+			if r.receivers[q], err = postgres(ctx, c, q, d.Options); err != nil {
+				return fmt.Errorf("sink %s: %w", q.Sink.Name, err)
+			}
 		default:
-			_ = ctx
 			return fmt.Errorf("sink %s (%s) takes the rows of a query, not of a job", q.Sink.Name, c.Kind())
 		}
 	}
 	return nil
 }
 
-func (r *driven) closeReceivers(ctx context.Context) {
+func (r *driven) closeReceivers() {
 	for _, receiver := range r.receivers {
 		if receiver.close != nil {
-			receiver.close(context.WithoutCancel(ctx))
+			receiver.close()
 		}
 	}
 }
@@ -59,18 +64,46 @@ func (r *driven) closeReceivers(ctx context.Context) {
 func printer(output io.Writer, schema types.Schema) receiver {
 	return receiver{receive: func(_ context.Context, _ int64, records batch) error {
 		var all []types.Row
-		for record, err := range records {
-			if err != nil {
-				return err
-			}
-			rows, err := arrowconv.Rows(schema, record)
-			if err != nil {
-				return err
-			}
+		err := pages(schema, records)(func(rows []types.Row, _ []connectors.Change) error {
 			all = append(all, rows...)
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 		return console.Print(output, schema, all, nil)
 	}}
+}
+
+func postgres(ctx context.Context, c connectors.Postgres, q *lower.Query, options backends.Options) (receiver, error) {
+	writer, err := pgsink.Open(ctx, pgsink.Config{
+		Connector: c, Password: options.Reveal(c.Password), Settings: options.Raw(c.Options),
+		Schema: q.Sink.Schema, Key: q.Sink.Key, ID: q.Outbox,
+	})
+	if err != nil {
+		return receiver{}, err
+	}
+	return receiver{close: writer.Close, receive: func(ctx context.Context, id int64, records batch) error {
+		return writer.Write(ctx, id, pages(q.Sink.Schema, records))
+	}}, nil
+}
+
+func pages(schema types.Schema, records batch) pgsink.Pages {
+	return func(send func([]types.Row, []connectors.Change) error) error {
+		for record, err := range records {
+			var rows []types.Row
+			if err == nil {
+				rows, err = arrowconv.Rows(schema, record)
+			}
+			if err == nil {
+				err = send(rows, nil)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // caller hands over a micro-batch whole, so that its id stands for the same rows

@@ -3,7 +3,6 @@ package spark
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -70,10 +69,12 @@ func (t *tally) add(query connect.Query, reports []connect.Progress) {
 			q.late += operator.NumRowsDroppedByWatermark
 		}
 		for name, metric := range report.ObservedMetrics {
-			if name == lower.OutMetric {
-				q.out += metric[lower.MetricField]
-			} else if strings.HasPrefix(name, lower.BadMetric) {
-				q.bad[name] += metric[lower.MetricField]
+			for _, rows := range metric.Values {
+				if name == lower.OutMetric {
+					q.out += rows
+				} else {
+					q.bad[name] += rows
+				}
 			}
 		}
 		if watermark := report.EventTime.Watermark; watermark.UnixMilli() > 0 && watermark.Year() < lower.EndOfTime.Year() {

@@ -30,7 +30,9 @@ type Progress struct {
 	StateOperators []struct {
 		NumRowsDroppedByWatermark int64 `json:"numRowsDroppedByWatermark"`
 	} `json:"stateOperators"`
-	ObservedMetrics map[string]map[string]int64 `json:"observedMetrics"`
+	ObservedMetrics map[string]struct {
+		Values []int64 `json:"values"`
+	} `json:"observedMetrics"`
 }
 
 // Start starts a streaming query. It returns before the first batch.

@@ -116,11 +116,11 @@ func (l *lowering) withoutFaults(n *plan.Source, rows *pb.Relation, position str
 		report := "to_json(transform(concat(array(" + rel.String(n.Name) + ", " + position + "), " + found + "), part -> left(part, 300)))"
 		return rel.Where(rows, "CASE WHEN "+found+" IS NULL THEN true\nELSE raise_error(concat('"+badRecordMark+"', "+report+")) END")
 	}
-	count := rel.As("COUNT("+found+")", MetricField)
+	count := rel.As("COUNT("+found+")", "rows")
 	if n.Complete {
 		l.program.Skipped = append(l.program.Skipped, rel.Aggregate(rows, nil, []rel.Column{count}))
 	} else {
-		rows = rel.Observe(rows, BadMetric+n.Label, count)
+		rows = rel.Observe(rows, "bad_"+n.Label, count)
 	}
 	return rel.Where(rows, found+" IS NULL")
 }

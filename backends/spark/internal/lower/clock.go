@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -57,7 +58,7 @@ func waitsOn(step plan.Node) []clock {
 			return []clock{end(n.Left), end(n.Right)}
 		}
 	case *plan.Dedup:
-		if n.Keep == plan.KeepFirst && !byArrival(n) {
+		if n.Keep == plan.KeepFirst && !plan.IsProcessingTime(n.Input, n.Time) {
 			return []clock{{n.Input, n.Time}}
 		}
 	case *plan.Aggregate, *plan.TopN, *plan.Over:
@@ -68,60 +69,29 @@ func waitsOn(step plan.Node) []clock {
 	return nil
 }
 
-// trace visits a time column and each column that it comes from.
-func trace(c clock, seen map[clock]bool, visit func(clock)) {
-	if seen[c] {
-		return
-	}
-	seen[c] = true
-	visit(c)
-	switch n := c.step.(type) {
-	case *plan.Project:
-		c.column = n.Outputs[n.Schema.Index(c.column)].Expr.Column
-	case *plan.Window:
-		c.column = n.Time
-	}
-	for _, input := range c.step.Inputs() {
-		if (*input).Props().Schema.Index(c.column) >= 0 {
-			trace(clock{*input, c.column}, seen, visit)
-		}
-	}
-}
-
-// byArrival reports whether a deduplication goes by processing time.
-func byArrival(n *plan.Dedup) bool {
-	processing := true
-	trace(clock{n.Input, n.Time}, map[clock]bool{}, func(c clock) {
-		if source, ok := c.step.(*plan.Source); ok && c.column != source.ProcessingTime {
-			processing = false
-		}
-	})
-	return processing
-}
-
 // findClocks works out which sources need a watermark, and on which column.
 func (l *lowering) findClocks() {
 	l.clocks = map[*plan.Source]string{}
-	seen := map[clock]bool{}
-	var kinds []bool
+	kinds := map[bool]bool{}
+	lagging := map[plan.Node]plan.Node{}
 	for _, step := range l.plan.Steps {
+		for _, input := range step.Inputs() {
+			lagging[step] = cmp.Or(lagging[step], lagging[*input])
+		}
 		for _, waited := range waitsOn(step) {
-			trace(waited, seen, func(c clock) {
-				switch n := c.step.(type) {
-				case *plan.Source:
-					l.clocks[n] = c.column
-					processing := c.column == n.ProcessingTime
-					if kinds = append(kinds, processing); processing != kinds[0] {
-						l.refuse(step, "a Spark query has one watermark, which cannot follow both event time and processing time").
-							Instead("split the job in two")
-					}
-				case *plan.Dedup:
-					if waitsOn(n) != nil {
-						l.refuse(step, "on Spark the rows of %q come after the watermark has passed them", n.Describe()).
-							Instead("deduplicate within the window instead")
-					}
-				}
+			plan.Trace(waited.step, waited.column, func(source *plan.Source, column string) {
+				l.clocks[source], kinds[column == source.ProcessingTime] = column, true
 			})
+			if len(kinds) > 1 {
+				l.refuse(step, "a Spark query has one watermark, which cannot follow both event time and processing time").Instead("split the job in two")
+			}
+			if late := lagging[step]; late != nil {
+				l.refuse(step, "on Spark the rows of %q come after the watermark has passed them", late.Describe()).
+					Instead("take the first row of each key within the window instead")
+			}
+			if _, dedup := step.(*plan.Dedup); dedup {
+				lagging[step] = step
+			}
 		}
 	}
 }

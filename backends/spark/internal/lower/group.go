@@ -164,7 +164,7 @@ func (l *lowering) dedup(n *plan.Dedup) table {
 	switch {
 	case n.Keep == plan.KeepLast:
 		t = l.group(n, n.Input, n.Keys, chosen("max_by"))
-	case n.Keep == plan.KeepAny || byArrival(n):
+	case n.Keep == plan.KeepAny || plan.IsProcessingTime(n.Input, n.Time):
 		t = l.table(n.Input)
 		t.Relation = l.firstToArrive(t.Relation, n.Schema, n.Keys)
 	case n.Within > 0:

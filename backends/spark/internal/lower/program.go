@@ -68,15 +68,9 @@ type Check struct {
 	Relation *pb.Relation
 }
 
-// The names under which a streaming query reports its counts.
-const (
-	// OutMetric counts the rows that reach the sink.
-	OutMetric = "out"
-	// BadMetric, followed by a source's label, counts its skipped records.
-	BadMetric = "bad_"
-	// MetricField is the one field of each.
-	MetricField = "rows"
-)
+// OutMetric is the name under which a streaming query counts the rows that reach
+// its sink. Each other name counts the skipped records of a source.
+const OutMetric = "out"
 
 // IsInput reports whether a source that Spark describes is one of the job's, and
 // not a stage or the ticks of processing time.

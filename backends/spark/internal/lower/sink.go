@@ -71,7 +71,7 @@ func (l *lowering) sink(sink *plan.Sink) {
 			w = l.outbox(sink, w)
 			q.Outbox = w.path
 		}
-		w.rows = rel.Observe(w.rows, OutMetric, rel.As("COUNT(*)", MetricField))
+		w.rows = rel.Observe(w.rows, OutMetric, rel.As("COUNT(*)", "rows"))
 		l.streamWrite(q, "sink-"+safeName(sink.Name), sink.Input, w)
 	}
 	l.program.Queries = append(l.program.Queries, q)
@@ -111,6 +111,7 @@ func (l *lowering) writer(sink *plan.Sink, t table) writer {
 	case arrowio.Callback:
 		w.toClient, w.guarantee = true, backends.AtLeastOnce
 	case connectors.Postgres:
+		l.options.Reveal(c.Password) // so that a missing one is refused with the others
 		w.toClient, w.guarantee = true, backends.ExactlyOnce
 		if c.Upsert {
 			w.guarantee = backends.Idempotent
