@@ -66,11 +66,11 @@ func (e *engine) Start(ctx context.Context, d backends.Deployment) (backends.Run
 		return nil, err
 	}
 	if open {
-		status, err := e.watch(job, session).Status(ctx)
+		seen, err := e.watch(job).look(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if status.State.Active() {
+		if seen.state.Active() {
 			return nil, fmt.Errorf("%w: %s; stop it before starting it again", backends.ErrAlreadyRunning, job)
 		}
 		if err := session.Release(ctx); err != nil {
@@ -81,7 +81,7 @@ func (e *engine) Start(ctx context.Context, d backends.Deployment) (backends.Run
 }
 
 func (e *engine) Find(ctx context.Context, job string) (backends.Run, error) {
-	session, open, err := e.locate(ctx, job)
+	_, open, err := e.locate(ctx, job)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (e *engine) Find(ctx context.Context, job string) (backends.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.watch(job, session), nil
+	return e.watch(job), nil
 }
 
 func (e *engine) Drop(ctx context.Context, job string) error {
@@ -108,7 +108,7 @@ func (e *engine) Drop(ctx context.Context, job string) error {
 		return err
 	}
 	if open {
-		if err := e.watch(job, session).Stop(ctx); err != nil {
+		if err := e.watch(job).Stop(ctx); err != nil {
 			return err
 		}
 		e.release(ctx, session)

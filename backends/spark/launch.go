@@ -38,7 +38,7 @@ func (e *engine) launch(ctx context.Context, session *connect.Session, d backend
 		return nil, err
 	}
 	if d.Options.Detach {
-		return e.watch(r.job, session), nil
+		return e.watch(r.job), nil
 	}
 	e.driving.Go(func() { r.drive(e.alive) })
 	return r, nil
@@ -171,6 +171,7 @@ func (r *driven) startQueries(ctx context.Context) error {
 // announce tells other processes that the job has started.
 func (r *driven) announce(ctx context.Context, detach bool) error {
 	r.board.NeedsClient = !r.program.Stream || slices.ContainsFunc(r.program.Queries, func(q *lower.Query) bool { return q.Delivers() || waits(q) })
+	r.board.Endless = r.program.Stream && !r.program.Queries[0].Stream.GetAvailableNow()
 	if detach {
 		return r.post(ctx, time.Time{})
 	}

@@ -33,6 +33,8 @@ type board struct {
 	Seen time.Time `json:"seen"`
 	// NeedsClient is set where the job does not work without that process.
 	NeedsClient bool `json:"needs_client"`
+	// Endless is set where the queries do not end by themselves.
+	Endless bool `json:"endless"`
 	// Failure is the cause of the job's end, if that process saw it fail.
 	Failure string `json:"failure"`
 }

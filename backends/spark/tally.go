@@ -17,7 +17,6 @@ const reportsKept = 100
 // tally adds up the progress of a job's queries in this run.
 type tally struct {
 	mu      sync.Mutex
-	id      string
 	queries map[string]*queryTally
 	// partial is set once Spark may have dropped reports that were not counted.
 	partial bool
@@ -26,6 +25,7 @@ type tally struct {
 }
 
 type queryTally struct {
+	run       string
 	counted   time.Time
 	in, bad   map[string]int64 // by source
 	out, late int64
@@ -47,11 +47,11 @@ func (t *tally) add(query connect.Query, reports []connect.Progress) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.queries == nil {
-		t.id, t.queries = query.RunID, map[string]*queryTally{}
+		t.queries = map[string]*queryTally{}
 	}
 	q := t.queries[query.Name]
-	if q == nil {
-		q = &queryTally{in: map[string]int64{}, bad: map[string]int64{}}
+	if q == nil || q.run != query.RunID {
+		q = &queryTally{run: query.RunID, in: map[string]int64{}, bad: map[string]int64{}}
 		t.queries[query.Name] = q
 	}
 	t.partial = t.partial || (len(reports) >= reportsKept-1 && reports[0].Timestamp.After(q.counted))
@@ -102,7 +102,7 @@ func (t *tally) written(query string) int64 {
 func (t *tally) status(state backends.State, cause error) backends.Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	status := backends.Status{ID: t.id, State: state, BadRows: t.skipped}
+	status := backends.Status{State: state, BadRows: t.skipped}
 	if failure, ok := errors.AsType[*backends.Failure](cause); ok {
 		status.Cause = failure.Cause
 	}
@@ -116,6 +116,7 @@ func (t *tally) status(state backends.State, cause error) backends.Status {
 		bad[""] = *t.skipped
 	}
 	for _, q := range t.queries {
+		status.ID = max(status.ID, q.run)
 		out, late = out+q.out, late+q.late
 		keepGreater(in, q.in)
 		keepGreater(bad, q.bad)

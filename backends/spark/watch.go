@@ -16,50 +16,70 @@ const (
 	longestBatch = 30 * time.Second
 )
 
-// watched is the handle on a job that this process does not drive.
+// watched is the handle on a job that this process does not drive. It looks the
+// job up at each call, since another process may have started it again.
 type watched struct {
-	job     string
+	engine *engine
+	job    string
+	counts tally
+}
+
+func (e *engine) watch(job string) *watched { return &watched{engine: e, job: job} }
+
+// sighting is what a look at a job's session shows.
+type sighting struct {
 	session *connect.Session
-	counts  tally
+	// board is nil when the job has no session.
+	board *board
+	state backends.State
+	cause error
 }
 
-func (*engine) watch(job string, session *connect.Session) *watched {
-	return &watched{job: job, session: session}
-}
-
-// state returns where the job is, the error that it failed with, and its board if it has one.
-func (w *watched) state(ctx context.Context) (state backends.State, cause error, b *board, err error) {
-	if b, err = readBoard(ctx, w.session); b == nil {
-		return backends.Stopped, nil, nil, err
+func (w *watched) look(ctx context.Context) (sighting, error) {
+	session, open, err := w.engine.locate(ctx, w.job)
+	seen := sighting{session: session}
+	if open {
+		seen.board, err = readBoard(ctx, session)
 	}
-	running := false
+	if seen.board != nil {
+		err = w.judge(ctx, &seen)
+	}
+	if sessionLost(err) || (err == nil && seen.board == nil) {
+		return sighting{state: backends.Stopped}, nil
+	}
+	return seen, err
+}
+
+// judge works out the state of a job that has a session.
+func (w *watched) judge(ctx context.Context, seen *sighting) error {
+	b, running := seen.board, false
 	for _, q := range b.Queries {
-		ended, err := w.session.Await(ctx, q, 0)
-		switch {
-		case connect.HasClass(err, "STREAM_FAILED"):
-			return backends.Failed, failure(w.job, err), b, nil
-		case sessionLost(err):
-			return backends.Stopped, nil, nil, nil
-		case err != nil && !forgotten(err):
-			return "", nil, nil, err
+		ended, err := seen.session.Await(ctx, q, 0)
+		if connect.HasClass(err, "STREAM_FAILED") {
+			seen.state, seen.cause = backends.Failed, failure(w.job, err)
+			return nil
+		}
+		if err != nil && !forgotten(err) {
+			return err
 		}
 		running = running || (err == nil && !ended)
 	}
-	stopped, err := stopAsked(ctx, w.session)
+	stopped, err := stopAsked(ctx, seen.session)
 	switch {
-	case sessionLost(err):
-		return backends.Stopped, nil, nil, nil
 	case b.Failure != "":
-		return backends.Failed, &backends.Failure{Job: w.job, Cause: b.Failure}, b, err
+		seen.state, seen.cause = backends.Failed, &backends.Failure{Job: w.job, Cause: b.Failure}
 	case b.attended() || (running && !b.NeedsClient):
-		return backends.Running, nil, b, err
+		seen.state = backends.Running
 	case stopped:
-		return backends.Stopped, nil, b, err
+		seen.state = backends.Stopped
 	case b.NeedsClient:
-		return backends.Failed, &backends.Failure{Job: w.job, Cause: "the process that drove it has gone; run it again"}, b, err
+		seen.state, seen.cause = backends.Failed, &backends.Failure{Job: w.job, Cause: "the process that drove it has gone; run it again"}
+	case b.Endless:
+		seen.state, seen.cause = backends.Failed, &backends.Failure{Job: w.job, Cause: "its queries have ended, and Spark does not say why; see the server's log"}
 	default:
-		return backends.Finished, nil, b, err
+		seen.state = backends.Finished
 	}
+	return err
 }
 
 // forgotten reports that a query ended too long ago for the server to remember it.
@@ -69,26 +89,31 @@ func forgotten(err error) bool {
 }
 
 func (w *watched) Status(ctx context.Context) (backends.Status, error) {
-	state, cause, b, err := w.state(ctx)
+	seen, err := w.look(ctx)
+	if err == nil && seen.board != nil {
+		err = w.count(ctx, seen)
+	}
 	if err != nil {
 		return backends.Status{}, err
 	}
-	if b != nil {
-		if err := w.counts.update(ctx, w.session, b.Queries...); err != nil && !sessionLost(err) && !forgotten(err) {
-			return backends.Status{}, err
-		}
+	return w.counts.status(seen.state, seen.cause), nil
+}
+
+func (w *watched) count(ctx context.Context, seen sighting) error {
+	if err := w.counts.update(ctx, seen.session, seen.board.Queries...); !sessionLost(err) && !forgotten(err) {
+		return err
 	}
-	return w.counts.status(state, cause), nil
+	return nil
 }
 
 func (w *watched) Wait(ctx context.Context) error {
 	for {
-		state, cause, _, err := w.state(ctx)
+		seen, err := w.look(ctx)
 		if err != nil {
 			return err
 		}
-		if !state.Active() {
-			return cause
+		if !seen.state.Active() {
+			return seen.cause
 		}
 		if err := connect.Sleep(ctx, heartbeat); err != nil {
 			return err
@@ -97,32 +122,29 @@ func (w *watched) Wait(ctx context.Context) error {
 }
 
 func (w *watched) Stop(ctx context.Context) error {
-	b, err := readBoard(ctx, w.session)
-	if b == nil {
+	seen, err := w.look(ctx)
+	if err != nil || seen.board == nil {
 		return err
 	}
-	if err := w.session.Set(ctx, map[string]string{stopKey: "true"}); err != nil {
+	if err := seen.session.Set(ctx, map[string]string{stopKey: "true"}); err != nil && !sessionLost(err) {
 		return err
 	}
 	// A process that drives the job stops it, having delivered what it must.
-	for b.attended() {
+	for seen.board.attended() {
 		if err := connect.Sleep(ctx, pollPause); err != nil {
 			return err
 		}
-		if b, err = readBoard(ctx, w.session); b == nil {
+		if seen.board, err = readBoard(ctx, seen.session); seen.board == nil {
 			return err
 		}
 	}
-	if err := stopQueries(ctx, w.session, b.Queries); err != nil {
+	if err := stopQueries(ctx, seen.session, seen.board.Queries); err != nil {
 		return err
 	}
-	if state, _, _, err := w.state(ctx); err != nil || state == backends.Failed {
+	if err := errors.Join(w.judge(ctx, &seen), w.count(ctx, seen)); err != nil || seen.state == backends.Failed {
 		return err // the session keeps the cause
 	}
-	if err := w.counts.update(ctx, w.session, b.Queries...); err != nil && !forgotten(err) {
-		return err
-	}
-	return w.session.Release(ctx)
+	return seen.session.Release(ctx)
 }
 
 // stopQueries stops each query between two micro-batches if it can, since one

@@ -197,10 +197,12 @@ func (l *lowering) csvCells(in *records, parsed helper, f connectors.CSV, wanted
 	cells := map[string]cell{}
 	for _, field := range wanted {
 		text := parsed.field(named(field.Name))
-		switch {
+		// Spark gives NULL for an empty field, and '' for one that is two quotes.
+		switch canBeEmpty := field.Type == types.String || field.Type == types.Bytes; {
+		case canBeEmpty && f.Null == "":
 		case f.Null == "":
 			text = "nullif(" + text + ", '')"
-		case field.Type == types.String || field.Type == types.Bytes:
+		case canBeEmpty:
 			text = "nullif(coalesce(" + text + ", ''), " + rel.String(f.Null) + ")"
 		default:
 			text = "nullif(nullif(" + text + ", ''), " + rel.String(f.Null) + ")"
