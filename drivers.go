@@ -3,4 +3,5 @@ package egret
 import (
 	// Each backend registers itself.
 	_ "github.com/egret/egret/backends/duckdb"
+	_ "github.com/egret/egret/backends/spark"
 )
