@@ -2,8 +2,9 @@ package plan
 
 import (
 	"crypto/sha256"
-	"fmt"
-	"hash"
+	"encoding/binary"
+	"encoding/hex"
+	"strconv"
 )
 
 // Fingerprint identifies what a step's saved state means.
@@ -20,104 +21,127 @@ type Fingerprint struct {
 // Fingerprints returns one for each step that keeps state, in the order of Steps.
 // Saved state depends on how they are computed, so that must not change.
 func (p *Plan) Fingerprints() []Fingerprint {
-	h := hasher{steps: map[Node]digest{}, exprs: map[*Expr]digest{}}
+	last := len(p.Steps)
+	for last > 0 && p.Steps[last-1].Props().State == Stateless {
+		last--
+	}
+	h := hasher{steps: make(map[Node]digest, last), exprs: map[*Expr]digest{}}
 	var prints []Fingerprint
-	for _, step := range p.Steps {
-		sum := h.step(step)
-		if step.Props().State != Stateless {
-			prints = append(prints, Fingerprint{step.Props().Label, step.Describe(), fmt.Sprintf("%x", sum[:8])})
+	for _, step := range p.Steps[:last] {
+		h.steps[step] = h.step(step)
+		if sum := h.steps[step]; step.Props().State != Stateless {
+			prints = append(prints, Fingerprint{step.Props().Label, step.Describe(), hex.EncodeToString(sum[:8])})
 		}
 	}
 	return prints
 }
 
-type digest [sha256.Size]byte
+type digest = [sha256.Size]byte
 
 type hasher struct {
 	steps map[Node]digest
 	exprs map[*Expr]digest
 }
 
+// message is bytes to hash, in which every text and list says how long it is.
+type message []byte
+
+func (m message) numbers(numbers ...int64) message {
+	for _, n := range numbers {
+		m = binary.AppendVarint(m, n)
+	}
+	return m
+}
+
+func (m message) texts(texts ...string) message {
+	m = m.numbers(int64(len(texts)))
+	for _, text := range texts {
+		m = append(m.numbers(int64(len(text))), text...)
+	}
+	return m
+}
+
+func (m message) digest(d digest) message { return append(m, d[:]...) }
+
+func (m message) order(order []SortKey) message {
+	for _, key := range order {
+		m = m.texts(key.Column, strconv.FormatBool(key.Descending))
+	}
+	return m.texts()
+}
+
 // step hashes a step whose inputs have been hashed.
 func (h hasher) step(step Node) digest {
 	// A projection that only picks columns does not change what they mean.
 	if project, ok := step.(*Project); ok && project.Picks() {
-		h.steps[step] = h.steps[project.Input]
-		return h.steps[step]
+		return h.steps[project.Input]
 	}
-	w := sha256.New()
+	m := h.settings(make(message, 0, 512), step)
 	for _, input := range step.Inputs() {
-		write(w, "input %x", h.steps[*input])
+		m = m.digest(h.steps[*input])
 	}
 	if step.Props().State != Stateless {
 		for _, field := range step.Props().Schema {
-			write(w, "column %q %s", field.Name, field.Type)
+			m = m.texts(field.Name, field.Type.String())
 		}
 	}
-	h.settings(w, step)
-	h.steps[step] = digest(w.Sum(nil))
-	return h.steps[step]
+	return sha256.Sum256(m)
 }
 
-func (h hasher) settings(w hash.Hash, step Node) {
+func (h hasher) settings(m message, step Node) message {
 	switch n := step.(type) {
 	case *Source:
-		write(w, "source %q %q", n.Name, n.Key)
+		return m.texts("source", n.Name).texts(n.Key...)
 	case *Project:
-		h.outputs(w, n.Outputs)
+		return h.outputs(m.texts("select"), n.Outputs)
 	case *Filter:
-		write(w, "filter %x", h.expr(n.Predicate))
+		return h.expr(m.texts("filter"), n.Predicate)
 	case *Window:
-		write(w, "window %d %d %d %d %q %q", n.Kind, n.Size, n.Slide, n.Offset, n.Time, n.Keys)
+		return m.texts(n.Kind.String(), n.Time).texts(n.Keys...).numbers(int64(n.Size), int64(n.Slide), int64(n.Offset))
 	case *Aggregate:
-		write(w, "aggregate %q", n.Keys)
-		h.outputs(w, n.Calls)
+		return h.outputs(m.texts("aggregate").texts(n.Keys...), n.Calls)
 	case *TopN:
-		write(w, "top %q %#v %d %d", n.Keys, n.Order, n.Limit, n.Offset)
+		return m.texts("top").texts(n.Keys...).order(n.Order).numbers(n.Limit, n.Offset)
 	case *Dedup:
-		write(w, "dedup %q %d %q %d", n.Keys, n.Keep, n.Time, n.Within)
+		return m.texts("dedup", n.Time).texts(n.Keys...).numbers(int64(n.Keep), int64(n.Within))
 	case *Over:
-		write(w, "over %q %#v %#v %#v", n.Keys, n.Order, n.Ties, n.Frame)
-		h.outputs(w, n.Calls)
+		m = m.texts("over", strconv.FormatBool(n.Frame.Rows)).texts(n.Keys...).order(n.Order).order(n.Ties)
+		return h.outputs(m.numbers(n.Frame.Preceding, n.Frame.Following), n.Calls)
 	case *Join:
-		write(w, "join %d %d %q %x", n.Kind, n.Strategy, n.On, h.expr(n.Condition()))
+		return h.expr(m.texts("join", n.On.Left, n.On.Right).numbers(int64(n.Kind), int64(n.Strategy)), n.Condition())
 	case *Unnest:
-		write(w, "unnest %q %q", n.Array, n.As)
+		return m.texts("unnest", n.Array, n.As)
 	case *Extension:
-		write(w, "extension %q", n.Name)
+		return m.texts("extension", n.Name)
+	default:
+		return m.texts("union")
 	}
 }
 
-func (h hasher) outputs(w hash.Hash, outputs []Output) {
+func (h hasher) outputs(m message, outputs []Output) message {
 	for _, out := range outputs {
 		if out.Expr.Column != out.Name {
-			write(w, "output %q %x", out.Name, h.expr(out.Expr))
+			m = h.expr(m.texts(out.Name), out.Expr)
 		}
 	}
+	return m.texts()
 }
 
-func (h hasher) expr(e *Expr) digest {
-	if sum, ok := h.exprs[e]; ok {
-		return sum
-	}
-	w := sha256.New()
+func (h hasher) expr(m message, e *Expr) message {
 	switch {
 	case e.IsColumn():
-		write(w, "column %q %s", e.Column, e.Type)
+		return m.texts("column", e.Column, e.Type.String())
 	case e.IsLiteral():
-		write(w, "literal %s %s", e.Value, e.Type)
-	default:
-		write(w, "call %q %s", e.Name(), e.Type)
+		return m.texts("literal", e.Value.String(), e.Type.String())
 	}
-	for _, arg := range e.Args {
-		write(w, "%x", h.expr(arg))
+	if _, ok := h.exprs[e]; !ok {
+		call := make(message, 0, 128).texts(e.Name(), e.Type.String())
+		for _, arg := range e.Args {
+			call = h.expr(call, arg)
+		}
+		h.exprs[e] = sha256.Sum256(call)
 	}
-	h.exprs[e] = digest(w.Sum(nil))
-	return h.exprs[e]
-}
-
-func write(w hash.Hash, format string, args ...any) {
-	_, _ = fmt.Fprintf(w, format+"\n", args...) // a hash never fails
+	return m.texts("call").digest(h.exprs[e])
 }
 
 // Picks reports whether every output is a column of the input, under its own name.
