@@ -49,7 +49,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean.csv":            {csv, "id,name,at\n" + rows},
 		"spreadsheet.csv":      {csv, "\uFEFF\"ID\", Name ,AT\r\n\r\n" + strings.TrimSpace(strings.ReplaceAll(rows, "\n", "\r\n"))},
 		"zipped.csv.gz":        {csv, zipped("id,name,at\n" + rows)},
-		"reordered.csv":        {csv, "at,note,name,id\n2024-03-01T09:15:00Z,\"two\n\"\"lines\"\"\",\"a,b\",\"1\",\r\n2024-03-01T09:15:00.25Z,5\" caf\xe9,\"\", 2\n"},
+		"reordered.csv":        {csv, "at,note,name,id\n2024-03-01T09:15:00Z,\"two\n\"\"lines\"\"\",\"a,b\",\"1\",\r\n2024-03-01T09:15:00.25Z,5\" caf\xe9,, 2\n"},
 		"titled semicolon.csv": {connectors.CSV{Separator: ";", Skip: 2}, "The \"report\n\nid;name;at\n1;a,b;2024-03-01T09:15:00Z\n2;;2024-03-01T09:15:00.25Z\n"},
 		"bare.csv":             {connectors.CSV{NoHeader: true}, "\uFEFF" + rows},
 		"marked.csv":           {connectors.CSV{Null: `\N`}, "id,name,at\n" + strings.Replace(rows, ",,", `,\N,`, 1)},

@@ -14,6 +14,7 @@ import (
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/col"
+	"github.com/egret/egret/expr/lit"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/internal/enginetest"
 )
@@ -60,7 +61,7 @@ type twoWay interface {
 
 func TestEveryTypeSurvivesEveryConnector(t *testing.T) {
 	schema, rows := everyType()
-	csv := connectors.CSV{Null: `\N`}
+	csv := connectors.CSV{}
 	files := func(format connectors.Format) func(*place) twoWay {
 		return func(p *place) twoWay { return connectors.Files{Path: p.path("o[u]t's"), Format: format} }
 	}
@@ -73,7 +74,7 @@ func TestEveryTypeSurvivesEveryConnector(t *testing.T) {
 	}
 	for title, connector := range map[string]func(*place) twoWay{
 		"json": files(connectors.JSON{}), "csv": files(csv), "parquet": files(connectors.Parquet{}),
-		"csv with dots": files(connectors.CSV{Null: `\N`, Separator: ".", NoHeader: true}),
+		"csv with dots": files(connectors.CSV{Null: "0", Separator: ".", NoHeader: true}),
 		"kafka json":    kafka(connectors.JSON{}), "kafka csv": kafka(csv),
 		"table": func(p *place) twoWay {
 			p.profile.Address = p.path("it's ?.duckdb")
@@ -106,7 +107,9 @@ func TestWrittenText(t *testing.T) {
 	p.same(p.written("csv"), "at,price,name,n", `2024-03-01T00:00:00.000000Z,0.50,"a,""b""",`)
 	p.same(p.written("lone"), "n", `""`)
 	p.same(p.written("text"), `a,"b"`)
-	p.says(p.run(jobOf(table.Select(n), connectors.Files{Path: p.path("null"), Format: connectors.Text{}}), backends.Batch), "cannot hold NULL")
+	lone := table.Select(lit.Null(name).As("name"))
+	p.says(p.run(jobOf(lone, connectors.Files{Path: p.path("null"), Format: connectors.CSV{}}), backends.Batch), "set its null text")
+	p.says(p.run(jobOf(lone, connectors.Files{Path: p.path("null"), Format: connectors.Text{}}), backends.Batch), "cannot hold NULL")
 }
 
 func TestPartitionedOutputStaysInItsFolderAndReadsBack(t *testing.T) {

@@ -191,10 +191,9 @@ func (d *decoding) part(format connectors.Format, declared, wanted types.Schema,
 		}
 		framing, p.splitter = objects, objects
 	case connectors.CSV:
-		text.emptyIsNull = format.Null != ""
 		csv := record.NewCSV(format, declared.Names(), wanted.Names())
 		for i, f := range wanted {
-			p.fields[f.Name] = field{text.given(d.cell(types.String), f.Type), text.conversion(f.Type)}
+			p.fields[f.Name] = field{csvText(d.cell(types.String), f.Type), text.conversion(f.Type)}
 			if f.Type.IsNested() && holds(f.Type, types.KindDecimal) {
 				csv.Exact = append(csv.Exact, i)
 			}

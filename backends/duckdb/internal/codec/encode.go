@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/egret/egret/compile/plan"
@@ -71,17 +72,20 @@ func jsonObject(fields types.Schema, column func(name string) string, depth int,
 
 func csvRecord(schema types.Schema, format connectors.CSV) string {
 	separator := format.Comma()
-	null := format.Null
-	if null == "" && len(schema) == 1 {
-		null = `""` // or the record would be a blank line
-	}
+	special := Text(fmt.Sprintf(`^\s*$|^%s$|^\x{FEFF}|["\r\n\x{%X}]`, regexp.QuoteMeta(format.Null), []rune(separator)[0]))
+	usual := strings.Contains(",;|\t", separator) && (format.Null == "" || format.Null == `\N`)
 	fields := each(schema, func(f types.Field) string {
-		text := asText(Name(f.Name), f.Type)
-		if f.Type == types.String || f.Type == types.Bytes || f.Type.IsNested() || !strings.Contains(",;|\t", separator) {
-			special := Text(fmt.Sprintf(`^\s*$|^\x{FEFF}|["\r\n\x{%X}]`, []rune(separator)[0]))
+		text, null := asText(Name(f.Name), f.Type), Text(format.Null)
+		mayBeEmpty := f.Type == types.String || f.Type == types.Bytes
+		if mayBeEmpty || f.Type.IsNested() || !usual {
 			text = fmt.Sprintf(`CASE WHEN regexp_matches(%[1]s, %[2]s) THEN '"' || replace(%[1]s, '"', '""') || '"' ELSE %[1]s END`, text, special)
 		}
-		return "coalesce(" + text + ", " + Text(null) + ")"
+		if len(schema) == 1 && format.Null == "" { // NULL would be a blank line, which readers pass over
+			if null = `'""'`; mayBeEmpty {
+				null = "error('CSV of one text column cannot tell NULL from an empty string; set its null text')"
+			}
+		}
+		return "coalesce(" + text + ", " + null + ")"
 	})
 	return "concat_ws(" + Text(separator) + "," + lineBreak + strings.Join(fields, ","+lineBreak) + ")"
 }

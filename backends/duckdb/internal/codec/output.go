@@ -25,6 +25,19 @@ func Over(rows, query string) string {
 	return "WITH " + output + " AS (\n" + rows + "\n)\n" + query
 }
 
+// ConsoleRows returns the query that sorts what people will read, or "" where
+// the rows have an order already: the user's, or that of their arrival.
+func ConsoleRows(sink *plan.Sink) string {
+	if len(sink.Order) > 0 || !slices.ContainsFunc(plan.Walk(sink.Input), func(step plan.Node) bool { return step.Props().Emit != plan.OnArrival }) {
+		return ""
+	}
+	order := Names(sink.Schema.Names())
+	if sink.Input.Props().Updating {
+		order = steps.Weight + ", " + order
+	}
+	return "SELECT * FROM " + output + " ORDER BY " + order
+}
+
 // Changes returns the query of a sink's rows with steps.Weight.
 func Changes(sink *plan.Sink) string { return "SELECT * FROM " + changes(sink) }
 

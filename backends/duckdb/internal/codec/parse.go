@@ -13,17 +13,14 @@ import (
 )
 
 // parser reads typed values from text. A nested value's text is JSON.
-type parser struct {
-	epoch connectors.EpochUnit
-	// emptyIsNull is for CSV, where only a string or bytes can be empty.
-	emptyIsNull bool
-}
+type parser struct{ epoch connectors.EpochUnit }
 
-func (p parser) given(text string, t types.Type) string {
-	if p.emptyIsNull && t != types.String && t != types.Bytes {
-		return "nullif(" + text + ", '')"
+// csvText takes an empty field as NULL, quoted or not, unless the type has an empty value.
+func csvText(cell string, t types.Type) string {
+	if t == types.String || t == types.Bytes {
+		return cell
 	}
-	return text
+	return "nullif(" + cell + ", '')"
 }
 
 func (p parser) conversion(t types.Type) conversion {

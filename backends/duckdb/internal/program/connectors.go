@@ -69,7 +69,9 @@ func folderColumns(source *plan.Source, files connectors.Files) []string {
 
 func (s *Sink) lower(options backends.Options) (err error) {
 	switch connector := s.Connector.(type) {
-	case connectors.Console, connectors.Discard, connectors.Results, arrowio.Callback:
+	case connectors.Discard, connectors.Results, arrowio.Callback:
+	case connectors.Console:
+		s.Query = codec.ConsoleRows(s.Sink)
 	case connectors.Kafka:
 		s.Password = options.Reveal(connector.Password)
 		s.Query, err = codec.KafkaMessages(s.Sink, connector)

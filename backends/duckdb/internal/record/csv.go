@@ -13,8 +13,8 @@ import (
 
 // CSV cuts RFC 4180 records into one cell for each wanted column.
 //
-// It stands in for encoding/csv, which copies each record, cannot find a
-// record's end without parsing it, and rewrites line breaks inside quotes.
+// It stands in for encoding/csv, which copies each record, cannot tell "" from
+// an empty field, and rewrites line breaks inside quotes.
 type CSV struct {
 	lines
 	settings  connectors.CSV
@@ -229,6 +229,7 @@ type csvSplitter struct {
 func (s csvSplitter) Split(record []byte, cells [][]byte) error {
 	count, valid := 0, utf8.Valid(record)
 	for more := true; more; count++ {
+		quoted := len(record) > 0 && record[0] == '"'
 		field, rest, next, err := s.cutField(record)
 		if err != nil {
 			return err
@@ -240,7 +241,7 @@ func (s csvSplitter) Split(record []byte, cells [][]byte) error {
 		case count >= len(s.cellOf) || s.cellOf[count] < 0:
 		case !valid && !utf8.Valid(field):
 			return errNotUTF8
-		case string(field) == s.settings.Null:
+		case string(field) == s.settings.Null && !quoted:
 			cells[s.cellOf[count]] = nil
 		default:
 			cells[s.cellOf[count]] = field
