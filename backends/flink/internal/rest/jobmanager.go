@@ -89,6 +89,7 @@ func (m JobManager) Parameters(ctx context.Context, id string) (map[string]strin
 // Failure is an exception that failed a job or made it restart.
 type Failure struct {
 	Trace string `json:"stacktrace"`
+	Task  string `json:"taskName"`
 	Time  int64  `json:"timestamp"`
 }
 
@@ -127,40 +128,13 @@ func (m JobManager) LatestSnapshot(ctx context.Context, id string) (Snapshot, er
 		func(a, b Snapshot) int { return int(a.ID - b.ID) }), err
 }
 
-// Stop ends a job with a savepoint under dir and returns the savepoint's path.
-// Open windows stay open.
-func (m JobManager) Stop(ctx context.Context, id, dir string) (string, error) {
-	type request struct {
-		Dir   string `json:"targetDirectory,omitempty"`
-		Drain bool   `json:"drain"`
+// RefreshInterval is how old the cluster's answers about a job may be.
+func (m JobManager) RefreshInterval(ctx context.Context) (time.Duration, error) {
+	type answer struct {
+		Millis int64 `json:"refresh-interval"`
 	}
-	type trigger struct {
-		ID string `json:"request-id"`
-	}
-	type progress struct {
-		Status struct {
-			ID string `json:"id"`
-		} `json:"status"`
-		Operation struct {
-			Location string `json:"location"`
-			Failure  struct {
-				Trace string `json:"stack-trace"`
-			} `json:"failure-cause"`
-		} `json:"operation"`
-	}
-	asked, err := post[trigger](ctx, m.Endpoint, "/jobs/"+id+"/stop", request{Dir: dir})
-	for pace := new(Backoff); err == nil; err = pace.Wait(ctx) {
-		p, err := get[progress](ctx, m.Endpoint, "/jobs/"+id+"/savepoints/"+asked.ID)
-		switch {
-		case err != nil:
-			return "", err
-		case p.Operation.Failure.Trace != "":
-			return "", &Error{Status: http.StatusOK, Trace: p.Operation.Failure.Trace}
-		case p.Status.ID == "COMPLETED":
-			return p.Operation.Location, nil
-		}
-	}
-	return "", err
+	config, err := get[answer](ctx, m.Endpoint, "/config")
+	return time.Duration(config.Millis) * time.Millisecond, err
 }
 
 // Cancel asks a job to end without a savepoint.
@@ -168,6 +142,3 @@ func (m JobManager) Cancel(ctx context.Context, id string) error {
 	_, err := exchange[none](ctx, m.Endpoint, http.MethodPatch, "/jobs/"+id+"?mode=cancel", http.NoBody)
 	return err
 }
-
-// Started is when the cluster accepted the job.
-func (j Job) Started() time.Time { return time.UnixMilli(j.StartTime) }

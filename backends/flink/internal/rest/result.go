@@ -24,17 +24,11 @@ type Row struct {
 	Fields []json.RawMessage `json:"fields"`
 }
 
-// Page is a run of rows.
-type Page struct {
-	// JobID names the job behind the statement, if it has one.
-	JobID string
-	Rows  []Row
-}
-
 // Result is what a statement yields, read page by page.
 type Result struct {
 	gateway Endpoint
 	next    string
+	first   *fetched
 }
 
 type fetched struct {
@@ -46,25 +40,47 @@ type fetched struct {
 	} `json:"results"`
 }
 
-// Pages yields the pages not yet read, waiting for each, until the result ends
-// or fails. A page is empty while the job runs and has nothing new.
-func (r *Result) Pages(ctx context.Context) iter.Seq2[Page, error] {
-	return func(yield func(Page, error) bool) {
+// JobID waits until the statement has been planned and its job submitted.
+func (r *Result) JobID(ctx context.Context) (string, error) {
+	var pace Backoff
+	for r.first == nil {
+		page, err := r.fetch(ctx)
+		if err != nil {
+			return "", err
+		}
+		if page.Type != "NOT_READY" {
+			r.first = &page
+		} else if err := pace.Wait(ctx); err != nil {
+			return "", err
+		}
+	}
+	return r.first.JobID, nil
+}
+
+// Pages yields the rows in runs, none empty, until the result ends or fails.
+// It can be called once.
+func (r *Result) Pages(ctx context.Context) iter.Seq2[[]Row, error] {
+	return func(yield func([]Row, error) bool) {
+		if _, err := r.JobID(ctx); err != nil {
+			yield(nil, err)
+			return
+		}
 		var idle Backoff
-		for r.next != "" {
-			page, err := r.fetch(ctx)
-			if err != nil {
-				yield(Page{}, err)
+		for page := *r.first; ; {
+			var err error
+			switch rows := page.Results.Data; {
+			case len(rows) > 0 && !yield(rows, nil), page.Next == "":
 				return
-			}
-			r.next = page.Next
-			if page.Type == "PAYLOAD" && !yield(Page{JobID: page.JobID, Rows: page.Results.Data}, nil) {
-				return
-			}
-			if len(page.Results.Data) > 0 || r.next == "" {
+			case len(rows) > 0:
 				idle = Backoff{}
-			} else if err := idle.Wait(ctx); err != nil {
-				yield(Page{}, err)
+			default:
+				err = idle.Wait(ctx)
+			}
+			if r.next = page.Next; err == nil {
+				page, err = r.fetch(ctx)
+			}
+			if err != nil {
+				yield(nil, err)
 				return
 			}
 		}

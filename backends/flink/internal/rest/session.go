@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -65,15 +64,17 @@ func (s *Session) Close(ctx context.Context) error {
 	return err
 }
 
-// Submit sends one statement and returns its result, which may not be ready yet.
-func (s *Session) Submit(ctx context.Context, statement string) (*Result, error) {
+// Submit sends one statement, with any settings that are for it alone, and
+// returns its result, which may not be ready yet.
+func (s *Session) Submit(ctx context.Context, statement string, settings map[string]string) (*Result, error) {
 	type request struct {
-		Statement string `json:"statement"`
+		Statement string            `json:"statement"`
+		Settings  map[string]string `json:"executionConfig,omitempty"`
 	}
 	type answer struct {
 		Handle string `json:"operationHandle"`
 	}
-	submitted, err := post[answer](ctx, s.gateway, s.path+"/statements", request{statement})
+	submitted, err := post[answer](ctx, s.gateway, s.path+"/statements", request{statement, settings})
 	if err != nil {
 		return nil, err
 	}
@@ -81,14 +82,18 @@ func (s *Session) Submit(ctx context.Context, statement string) (*Result, error)
 	return &Result{gateway: s.gateway, next: first}, nil
 }
 
-// Exec runs a statement that answers with a single page, as all but queries do.
-func (s *Session) Exec(ctx context.Context, statement string) (Page, error) {
-	result, err := s.Submit(ctx, statement)
+// Rows runs a statement to its end and returns all that it yields.
+func (s *Session) Rows(ctx context.Context, statement string) ([]Row, error) {
+	result, err := s.Submit(ctx, statement, nil)
 	if err != nil {
-		return Page{}, err
+		return nil, err
 	}
+	var rows []Row
 	for page, err := range result.Pages(ctx) {
-		return page, err
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, page...)
 	}
-	return Page{}, errors.New("the gateway gave no answer to a statement")
+	return rows, nil
 }

@@ -1,0 +1,199 @@
+package lower
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/flink/internal/dialect"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr/types"
+)
+
+func (l *lowering) connectKafka(t *table, c connectors.Kafka, site plan.Site) {
+	t.set("connector", "kafka")
+	t.set("topic", c.Topic)
+	t.set("properties.bootstrap.servers", strings.Join(c.Servers(), ","))
+	if protocol := c.SecurityProtocol(); protocol != "PLAINTEXT" {
+		t.set("properties.security.protocol", protocol)
+	}
+	if c.Username != "" {
+		module := "scram.ScramLoginModule"
+		if c.Mechanism == connectors.Plain {
+			module = "plain.PlainLoginModule"
+		}
+		quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace
+		t.set("properties.sasl.mechanism", c.Mechanism.String())
+		t.set("properties.sasl.jaas.config", "org.apache.flink.kafka.shaded.org.apache.kafka.common.security."+module+
+			` required username="`+quote(c.Username)+`" password="`+quote(l.options.Reveal(c.Password))+`";`)
+	}
+	tls := c.Encryption()
+	if tls == nil {
+		return
+	}
+	if tls.SkipVerify {
+		l.refuse(site, "cannot skip the check of a broker's certificate").Instead("name its authority in ca_file")
+	}
+	if tls.CertFile != tls.KeyFile {
+		l.refuse(site, "needs a Kafka client's certificate and key in one PEM file").Instead("name that file in both cert_file and key_file")
+	}
+	for _, store := range [][2]string{{"truststore", tls.CAFile}, {"keystore", tls.CertFile}} {
+		if store[1] != "" {
+			t.set("properties.ssl."+store[0]+".type", "PEM")
+			t.set("properties.ssl."+store[0]+".location", store[1])
+		}
+	}
+}
+
+func (l *lowering) useTopic(c connectors.Kafka, stalls bool) {
+	l.program.Topics = append(l.program.Topics, Topic{Kafka: c, Revealed: l.options.Reveal(c.Password), Stalls: stalls})
+}
+
+func (r *reading) consume(t *table, c connectors.Kafka) {
+	r.connectKafka(t, c, r.source.Site)
+	t.set("properties.isolation.level", "read_committed")
+	t.set("properties.group.id", "egret-"+r.plan.Name+"-"+r.source.Name)
+	switch {
+	case r.facts.Resuming:
+		// The offsets are in the saved state. In any other mode the connector
+		// would jump over those that Kafka has deleted since.
+		t.set("scan.startup.mode", "group-offsets")
+		t.set("properties.auto.offset.reset", "none")
+	case !c.Start.At.IsZero():
+		t.set("scan.startup.mode", "timestamp")
+		t.set("scan.startup.timestamp-millis", strconv.FormatInt(c.Start.At.UnixMilli(), 10))
+	case c.Start.Latest:
+		t.set("scan.startup.mode", "latest-offset")
+	default:
+		t.set("scan.startup.mode", "earliest-offset")
+	}
+	if r.source.Complete {
+		t.set("scan.bounded.mode", "latest-offset")
+	} else {
+		t.set("scan.topic-partition-discovery.interval", "10 s")
+	}
+}
+
+// kafka returns the readings of a topic: its values and, since a format gives no
+// row for those, any tombstones.
+func (r *reading) kafka(c connectors.Kafka) []*reading {
+	n := r.source
+	r.useTopic(c, n.Watermark != nil && n.Watermark.Idle == 0)
+	outside := c.Reads().Metadata
+	_, whole := c.Encoding().(connectors.Raw)
+	keyed := whole && len(without(n.Declared, outside)) > 1
+	if keyed {
+		outside = append(outside, c.Key...)
+	}
+	if c.Upsert {
+		r.deleted = "FALSE"
+	}
+	r.openTopic(c, keyed)
+	r.decode(c.Encoding(), "value.", without(n.Declared, outside), without(n.Fields, outside))
+	if _, json := c.Encoding().(connectors.JSON); json || (c.Reads().Updating && !c.Upsert) {
+		lines := &table{}
+		r.consume(lines, c)
+		r.countMalformed(lines, "value.")
+		if r.skip {
+			// The format would also swallow the failures of operators chained to it.
+			r.settings["pipeline.operator-chaining.enabled"] = "false"
+		}
+	} else { // The raw format gives a row for a record with no value.
+		r.record = dialect.Quote(r.taken[len(r.taken)-1].Name) + " IS NOT NULL"
+	}
+	if !c.Upsert {
+		return []*reading{r}
+	}
+
+	tombstones := r.newReading(n, n.Fields)
+	tombstones.suffix, tombstones.deleted = "_tombstones", "TRUE"
+	tombstones.openTopic(c, true)
+	tombstones.set("value.format", "raw")
+	tombstones.record = tombstones.extra("value", "BYTES") + " IS NULL"
+	return []*reading{r, tombstones}
+}
+
+// openTopic reads a record's properties and, if keyed, the key's columns from its key.
+func (r *reading) openTopic(c connectors.Kafka, keyed bool) {
+	r.raw = c.Options
+	r.consume(&r.table, c)
+	partition, offset := r.extra("partition", "INT METADATA FROM 'partition' VIRTUAL"), r.extra("offset", "BIGINT METADATA FROM 'offset' VIRTUAL")
+	r.position = "CONCAT('partition ', CAST(" + partition + " AS STRING), ', offset ', CAST(" + offset + " AS STRING))"
+	if c.Reads().Updating {
+		r.offset = offset
+	}
+	var wholeKey types.Schema
+	for _, field := range r.source.Fields {
+		switch field.Name {
+		case c.Metadata.Partition:
+			r.values[field.Name] = partition
+		case c.Metadata.Offset:
+			r.values[field.Name] = offset
+		case c.Metadata.Timestamp:
+			r.values[field.Name] = dialect.Cast(r.extra("timestamp", "TIMESTAMP_LTZ(3) METADATA FROM 'timestamp' VIRTUAL"), "TIMESTAMP(6)")
+		case c.Metadata.Key:
+			wholeKey = types.Schema{field}
+		}
+	}
+
+	format, key, before := connectors.Format(connectors.Raw{}), wholeKey, len(r.taken)
+	if keyed && !slices.Equal(c.Key, wholeKey.Names()) {
+		if format, key = c.KeyEncoding(), plan.Pick(r.source.Declared, c.Key); wholeKey != nil {
+			r.refuse(r.source.Site, "cannot read the key of %s both whole and as columns", r.source.Name).Instead("remove metadata.key")
+		}
+	}
+	if len(key) > 0 {
+		r.decode(format, "key.", key, key)
+		r.keyFields(r.taken[before:].Names(), r.lowering, r.source.Site)
+	}
+}
+
+// keyFields says which of a table's columns are in a record's key, and not in its value.
+func (t *table) keyFields(columns []string, l *lowering, site plan.Site) {
+	if slices.ContainsFunc(columns, func(name string) bool { return strings.ContainsAny(name, `;'"[`) || name != strings.TrimSpace(name) }) {
+		l.refuse(site, "cannot have quotes, brackets, semicolons or outer spaces in the name of a Kafka key's column").Instead("rename it")
+	}
+	t.set("key.fields", strings.Join(columns, ";"))
+	t.set("value.fields-include", "EXCEPT_KEY")
+}
+
+func (w *writing) kafka(c connectors.Kafka) backends.Guarantee {
+	w.useTopic(c, false)
+	w.connectKafka(&w.table, c, w.sink.Site)
+	w.raw = c.Options
+	key, value := c.Key, w.sink.Schema
+	if c.Upsert {
+		key = w.sink.Key
+	}
+	if _, whole := c.Encoding().(connectors.Raw); whole && len(value) > 1 {
+		value = without(value, key)
+	}
+	w.encode(c.Encoding(), "value.", "", value)
+	if c.Upsert && len(key) == 0 {
+		w.refuse(w.sink.Site, "cannot write a result with no key to the upsert topic of %s", w.sink.Name).Instead("group by a constant column")
+	}
+	before := len(w.taken)
+	if len(key) > 0 {
+		prefix := "key_"
+		for slices.ContainsFunc(w.taken, func(f types.Field) bool { return strings.HasPrefix(strings.ToLower(f.Name), prefix) }) {
+			prefix = "_" + prefix
+		}
+		w.encode(c.KeyEncoding(), "key.", prefix, plan.Pick(w.sink.Schema, key))
+		w.set("key.fields-prefix", prefix)
+		w.set("value.fields-include", "EXCEPT_KEY")
+	}
+	if c.Upsert {
+		w.set("connector", "upsert-kafka")
+		w.upsertOn(w.taken[before:].Names())
+		return backends.Idempotent
+	}
+	if len(key) > 0 {
+		w.keyFields(w.taken[before:].Names(), w.lowering, w.sink.Site)
+	}
+	w.set("sink.delivery-guarantee", "exactly-once")
+	w.set("sink.transactional-id-prefix", "egret-"+w.plan.Name+"-"+w.sink.Name)
+	w.set("properties.transaction.timeout.ms", "900000") // the most that a broker allows by default
+	return backends.ExactlyOnce
+}

@@ -1,0 +1,177 @@
+// Package lower turns a plan into Flink SQL: a table for each source and sink,
+// and one statement set between them.
+package lower
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/flink/internal/dialect"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
+	"github.com/egret/egret/expr/op"
+)
+
+// Facts are what is known only once a job starts. With none, the program is the
+// one that is printed.
+type Facts struct {
+	// Resuming is set if the job continues from saved state.
+	Resuming bool
+	// Layouts holds the headers found in the files of each CSV source, by its name.
+	Layouts map[string][]Layout
+}
+
+type lowering struct {
+	*sqlgen.Writer
+	plan    *plan.Plan
+	options backends.Options
+	facts   Facts
+	program *Program
+
+	streaming bool
+	settings  map[string]string
+	// tables holds the names in use, in lower case.
+	tables map[string]bool
+	// reads holds the rows of each source whose table is declared.
+	reads map[string]sqlgen.Select
+	// forms holds how to read the copies of sources that a join made.
+	forms map[*plan.Source]form
+	// inserts are the statements of the statement set.
+	inserts []string
+	// skipped holds a FROM clause, with its WHERE, for each kind of skipped record.
+	skipped []string
+	// sizes is how long each column's SQL is once Flink has inlined it.
+	sizes map[string]int
+	flows map[plan.Node]flow
+}
+
+// Lower returns the program for a plan, or every reason why Flink cannot run it.
+func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error) {
+	if options.Mode == backends.Once {
+		return nil, backends.Refusef("flink cannot run --once, since it closes every window when its input ends; use run and then stop, or run --batch")
+	}
+	l := &lowering{
+		Writer: sqlgen.NewWriter(dialect.Flink, p), plan: p, options: options, facts: facts,
+		program:   &Program{guarantees: map[string]backends.Guarantee{}},
+		streaming: !p.Bounded(),
+		settings:  map[string]string{}, tables: map[string]bool{}, reads: map[string]sqlgen.Select{},
+		forms: map[*plan.Source]form{}, sizes: map[string]int{}, flows: map[plan.Node]flow{},
+	}
+	l.Override = l.step
+	l.checkFlows()
+	l.declareFunctions()
+	for _, sink := range p.Sinks {
+		l.sink(sink)
+	}
+	l.countSkipped()
+	if len(l.inserts) > 0 {
+		l.program.Insert = "EXECUTE STATEMENT SET\nBEGIN\n" + strings.Join(l.inserts, ";\n\n") + ";\nEND"
+	}
+	l.configure()
+	if err := l.Errors.Err(); err != nil {
+		return nil, err
+	}
+	return l.program, nil
+}
+
+func (l *lowering) refuse(site plan.Site, format string, args ...any) *plan.Error {
+	err := plan.Refuse(site, "flink "+format, args...)
+	l.Errors.Add(err)
+	return err
+}
+
+// fresh returns a name like base for a table or view.
+func (l *lowering) fresh(base string) string {
+	name := base
+	for n := 2; l.tables[strings.ToLower(name)]; n++ {
+		name = base + "_" + strconv.Itoa(n)
+	}
+	l.tables[strings.ToLower(name)] = true
+	return name
+}
+
+// query lays out a sink's SELECT. Several sinks share their steps as views,
+// which Flink computes once.
+func (l *lowering) query(s *sqlgen.Select) string {
+	definitions := l.Definitions()
+	var with strings.Builder
+	for i, definition := range definitions {
+		l.limitInlining(definition)
+		name := dialect.Quote(definition.Name)
+		if len(l.plan.Sinks) > 1 {
+			l.program.Setup = append(l.program.Setup, "CREATE TEMPORARY VIEW "+name+" AS\n"+l.Body(definition, ""))
+			continue
+		}
+		if i == 0 {
+			with.WriteString("WITH ")
+		}
+		with.WriteString(name + " AS (\n" + l.Body(definition, "  ") + "\n)")
+		if i < len(definitions)-1 {
+			with.WriteString(", ")
+		} else {
+			with.WriteString("\n")
+		}
+	}
+	return with.String() + l.Format(s, "")
+}
+
+// declareFunctions declares the plan's Java functions, and notes what the
+// plan's operations may do on Flink.
+func (l *lowering) declareFunctions() {
+	declared := map[string]dialect.JavaFunction{}
+	for _, step := range l.plan.Steps {
+		plan.VisitAll(expressions(step), func(e *plan.Expr) {
+			if e.Op == op.ArraySort || (e.Op == op.Collect && step.Props().Updating) {
+				l.program.note("Sorting an array of 32 or more elements, some of them equal, can stop the job: Flink's ARRAY_SORT has that fault.")
+			}
+			if e.Op != op.Native {
+				return
+			}
+			java, ok := op.ImplementationFor(dialect.Backend, e.Function.Implementations).(dialect.JavaFunction)
+			name := dialect.FunctionName(e.Function)
+			if known, seen := declared[strings.ToLower(name)]; !ok || seen {
+				if ok && known != java {
+					l.refuse(e.Site, "cannot run two Java functions that are both named %s", e.Function.Name).Instead("rename one")
+				}
+				return
+			}
+			declared[strings.ToLower(name)] = java
+			statement := "CREATE TEMPORARY SYSTEM FUNCTION " + name + " AS " + dialect.String(java.Class) + " LANGUAGE JAVA"
+			if java.Jar != "" {
+				statement += "\nUSING JAR " + dialect.String(java.Jar)
+			}
+			l.program.Setup = append(l.program.Setup, statement)
+		})
+	}
+}
+
+func expressions(step plan.Node) []*plan.Expr {
+	var outputs []plan.Output
+	switch n := step.(type) {
+	case *plan.Filter:
+		return []*plan.Expr{n.Predicate}
+	case *plan.Join:
+		return plan.Conjuncts(n.Residual)
+	case *plan.Project:
+		outputs = n.Outputs
+	case *plan.Aggregate:
+		outputs = n.Calls
+	case *plan.Over:
+		outputs = n.Calls
+	}
+	exprs := make([]*plan.Expr, len(outputs))
+	for i, out := range outputs {
+		exprs[i] = out.Expr
+	}
+	return exprs
+}
+
+// retractable is the dialect for aggregates of rows that may be withdrawn.
+var retractable = func() *sqlgen.Dialect {
+	d := *dialect.Flink
+	d.Ops = maps.Clone(d.Ops)
+	d.Ops[op.Collect] = dialect.RetractableCollect
+	return &d
+}()

@@ -1,0 +1,85 @@
+package lower
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/egret/egret/backends"
+)
+
+// The settings that the driver reads back.
+const (
+	CheckpointDir = "execution.checkpointing.dir"
+	SavepointDir  = "execution.checkpointing.savepoint-dir"
+	RecoveryPath  = "execution.state-recovery.path"
+)
+
+// Files and Kafka transactions show their rows at a checkpoint.
+const defaultCheckpoint = 5 * time.Second
+
+func (l *lowering) checkpointInterval() time.Duration {
+	return cmp.Or(l.options.Checkpoint, defaultCheckpoint)
+}
+
+func (l *lowering) configure() {
+	s := l.settings
+	s["table.local-time-zone"] = "UTC"
+	s["execution.runtime-mode"] = "batch"
+	s["restart-strategy.type"] = "none"
+	if l.streaming {
+		s["execution.runtime-mode"] = "streaming"
+	}
+	if l.streaming && l.program.Insert != "" {
+		s["execution.checkpointing.interval"] = duration(l.checkpointInterval())
+	}
+	if l.program.Resumable = l.program.Insert != "" && !l.ends(); l.program.Resumable {
+		s["execution.checkpointing.externalized-checkpoint-retention"] = "RETAIN_ON_CANCELLATION"
+		// Flink restarts after any failure, so without a limit a bad record would loop for ever.
+		s["restart-strategy.type"] = "exponential-delay"
+		s["restart-strategy.exponential-delay.attempts-before-reset-backoff"] = "8"
+		s["restart-strategy.exponential-delay.reset-backoff-threshold"] = "10 min"
+		if state := l.options.State; state != "" {
+			dir := strings.TrimSuffix(fileURL(state), "/") + "/" + l.plan.Name
+			s[CheckpointDir], s[SavepointDir] = dir+"/checkpoints", dir+"/savepoints"
+		}
+	}
+	if ttl := l.plan.ExpireState; ttl > 0 && l.streaming {
+		s["table.exec.state.ttl"] = duration(ttl)
+	}
+	for _, setting := range l.options.Settings {
+		s[setting.Key] = setting.Value
+	}
+	s["pipeline.name"] = l.plan.Name // by which a job is found
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		l.program.Settings = append(l.program.Settings, backends.Setting{Key: key, Value: s[key]})
+	}
+}
+
+// ends reports whether every source comes to an end, as rows in memory do even as a stream.
+func (l *lowering) ends() bool {
+	for _, step := range l.plan.Steps {
+		if len(step.Inputs()) == 0 && !step.Props().Bounded && !inMemory(step) {
+			return false
+		}
+	}
+	return true
+}
+
+func duration(d time.Duration) string {
+	if d%time.Second == 0 {
+		return strconv.FormatInt(int64(d/time.Second), 10) + " s"
+	}
+	return strconv.FormatInt(d.Milliseconds(), 10) + " ms"
+}
+
+// fileURL gives an absolute path a scheme, which Flink asks of its folders.
+func fileURL(path string) string {
+	if strings.HasPrefix(path, "/") {
+		return "file://" + path
+	}
+	return path
+}

@@ -1,0 +1,271 @@
+package lower
+
+import (
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/flink/internal/dialect"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/connectors/arrowio"
+	"github.com/egret/egret/expr/types"
+)
+
+// writing is a sink's table, and the way to its columns from the sink's rows.
+type writing struct {
+	*lowering
+	table
+	sink  *plan.Sink
+	rows  *sqlgen.Select
+	items []sqlgen.Item
+	raw   connectors.Options
+}
+
+func (l *lowering) sink(sink *plan.Sink) {
+	ordered := *sink
+	ordered.Input, ordered.Order = sortable(sink.Input, sink.Order)
+	w := &writing{lowering: l, sink: sink, rows: l.Sink(&ordered)}
+	if w.inClient() {
+		w.returned()
+		return
+	}
+
+	var guarantee backends.Guarantee
+	target := ""
+	switch c := sink.Connector.(type) {
+	case connectors.Kafka:
+		guarantee = w.kafka(c)
+	case connectors.Files:
+		guarantee = w.files(c)
+	case connectors.Postgres:
+		guarantee = w.postgres(c)
+	case connectors.Table:
+		guarantee, target = repeatable(c.Upsert), w.catalog(c)
+	case connectors.Native:
+		guarantee = w.native(c)
+	case connectors.Console:
+		guarantee = backends.BestEffort
+		w.plain("print")
+		l.program.note("The rows of " + sink.Name + " are printed in the output of Flink's TaskManagers.")
+	case connectors.Discard:
+		guarantee = backends.ExactlyOnce
+		w.plain("blackhole")
+	case arrowio.Callback:
+		l.refuse(sink.Site, "cannot call Go for %s, since rows on their way to this process would be lost with it", sink.Name).
+			Instead("write to Kafka, or run an attached batch")
+	default:
+		l.refuse(sink.Site, "has no %s sink", c.Kind())
+	}
+	l.program.guarantees[sink.Name] = guarantee
+	w.rows.Items, w.rows.OrderBy = w.items, nil
+	query := l.query(w.rows)
+	if target == "" {
+		target = l.declare(sink.Name+"_sink", &w.table, w.raw)
+	}
+	l.inserts = append(l.inserts, "INSERT INTO "+target+"\n"+query)
+}
+
+func repeatable(upsert bool) backends.Guarantee {
+	if upsert {
+		return backends.Idempotent
+	}
+	return backends.AtLeastOnce
+}
+
+// inClient reports whether the sink's rows come back through the gateway. Such a
+// query saves no state, so it suits a job that ends, or one that only prints.
+func (w *writing) inClient() bool {
+	switch w.sink.Connector.(type) {
+	case connectors.Results:
+		return true
+	case connectors.Console:
+		return !w.options.Detach && (w.ends() || len(w.plan.Sinks) == 1)
+	case arrowio.Callback:
+		return !w.options.Detach && w.ends()
+	default:
+		return false
+	}
+}
+
+func (w *writing) returned() {
+	w.program.guarantees[w.sink.Name] = backends.AtLeastOnce
+	if !w.ends() {
+		w.program.note("A job that only prints saves no state on Flink: each run starts afresh.")
+	}
+	for i, field := range w.sink.Schema {
+		if name := (dialect.Shape{TextKeys: true}).Name(field.Type); name != dialect.TypeName(field.Type) {
+			w.rows.Items[i].SQL = dialect.Cast(w.rows.Items[i].SQL, name)
+		} else {
+			w.rows.Items[i].SQL = w.value(field)
+		}
+	}
+	w.program.Queries = append(w.program.Queries, Query{Sink: w.sink, SQL: w.query(w.rows), Endless: !w.ends()})
+}
+
+func (w *writing) put(name, typeName, sql string) {
+	w.column(name, typeName)
+	w.items = append(w.items, sqlgen.Item{Name: name, SQL: sql})
+}
+
+// value is a field with its plain type. A sink takes at most one time attribute.
+func (w *writing) value(field types.Field) string {
+	if slices.Contains(w.flow(w.sink.Input).attributes, field.Name) {
+		return dialect.Cast(w.rows.Column(field.Name), dialect.TypeName(field.Type))
+	}
+	return w.rows.Column(field.Name)
+}
+
+// text is a flat field as every engine writes it.
+func (w *writing) text(field types.Field) string {
+	switch sql := w.rows.Column(field.Name); field.Type {
+	case types.String:
+		return sql
+	case types.Time:
+		return dialect.FormatTime(sql)
+	case types.Bytes:
+		return "TO_BASE64(" + sql + ")"
+	case types.Bool:
+		return "LOWER(" + dialect.Cast(sql, "STRING") + ")"
+	default:
+		return dialect.Cast(sql, "STRING")
+	}
+}
+
+func (w *writing) plain(connector string) {
+	w.set("connector", connector)
+	for _, field := range w.sink.Schema {
+		w.put(field.Name, dialect.TypeName(field.Type), w.value(field))
+	}
+}
+
+// encode writes fields in a format. Part starts the format's options, and prefix
+// the names of the columns.
+func (w *writing) encode(format connectors.Format, part, prefix string, fields types.Schema) {
+	w.set(part+"format", "raw")
+	switch f := format.(type) {
+	case connectors.JSON:
+		w.set(part+"format", "json")
+		for _, field := range fields {
+			w.toJSON(field, part, prefix)
+		}
+	case connectors.CSV:
+		texts := make([]string, len(fields))
+		for i, field := range fields {
+			texts[i] = w.text(field)
+		}
+		w.put(prefix+plan.FreshName(w.sink.Schema, "line"), "STRING", csvLine(f, texts))
+	case connectors.Raw, connectors.Text:
+		if field := fields[0]; field.Type == types.Bytes {
+			w.put(prefix+field.Name, "BYTES", w.value(field))
+		} else {
+			w.put(prefix+field.Name, "STRING", w.text(field))
+		}
+	case connectors.Parquet, connectors.ORC:
+		w.set(part+"format", format.Name())
+		w.columnar(format)
+		for _, field := range fields {
+			w.put(field.Name, dialect.TypeName(field.Type), w.value(field))
+		}
+	default:
+		w.refuse(w.sink.Site, "cannot write %s", format.Name())
+	}
+}
+
+func (w *writing) toJSON(field types.Field, part, prefix string) {
+	if holds(field.Type, types.KindDecimal) {
+		w.set(part+"json.encode.decimal-as-plain-number", "true")
+	}
+	name := dialect.Shape{TextKeys: true, Leaves: map[types.Kind]string{types.KindTime: "TIMESTAMP_LTZ(6)"}}.Name(field.Type)
+	switch {
+	case field.Type == types.Time:
+		w.put(prefix+field.Name, "STRING", w.text(field))
+	case name == dialect.TypeName(field.Type):
+		w.put(prefix+field.Name, name, w.value(field))
+	default:
+		w.set(part+"json.timestamp-format.standard", "ISO-8601")
+		w.put(prefix+field.Name, name, dialect.Cast(w.value(field), name))
+	}
+}
+
+func (w *writing) upsertOn(columns []string) {
+	w.primaryKey(columns)
+	if slices.ContainsFunc(plan.Pick(w.sink.Schema, w.sink.Key), func(f types.Field) bool { return !f.NotNull }) {
+		w.program.note("A NULL in the key of " + w.sink.Name + " stops the job.")
+	}
+}
+
+func (w *writing) catalog(c connectors.Table) string {
+	w.plain("")
+	target := TableName(c)
+	if options := w.options.Raw(c.Options); len(options) > 0 {
+		target += " /*+ OPTIONS(" + strings.Join(assignments(options), ", ") + ") */"
+	}
+	return target + " (" + quoteAll(w.sink.Schema.Names()) + ")"
+}
+
+func (w *writing) native(c connectors.Native) backends.Guarantee {
+	if c.Backend != dialect.Backend {
+		w.refuse(w.sink.Site, "cannot write %s, whose connector is one of %s's own", w.sink.Name, c.Backend)
+	}
+	w.plain(c.Name)
+	if w.raw = c.Options; c.Upsert {
+		w.upsertOn(w.sink.Key)
+	}
+	return repeatable(c.Upsert)
+}
+
+// The JDBC connector writes column names into its statements with no quotes.
+var unquotedName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+func (w *writing) postgres(c connectors.Postgres) backends.Guarantee {
+	c = c.WithDefaults()
+	// With an unspecified type, the server parses the text of a time itself, and the JVM's zone plays no part.
+	query := url.Values{"sslmode": {c.SSLMode()}, "stringtype": {"unspecified"}}
+	if tls := c.Encryption(); tls != nil {
+		for key, file := range map[string]string{"sslrootcert": tls.CAFile, "sslcert": tls.CertFile, "sslkey": tls.KeyFile} {
+			if file != "" {
+				query.Set(key, file)
+			}
+		}
+		if tls.CAFile == "" && !tls.SkipVerify {
+			query.Set("sslfactory", "org.postgresql.ssl.DefaultJavaSSLFactory")
+		}
+	}
+	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+	w.set("connector", "jdbc")
+	w.set("url", "jdbc:postgresql://"+net.JoinHostPort(c.Host, strconv.Itoa(c.Port))+"/"+url.QueryEscape(c.Database)+"?"+query.Encode())
+	w.set("table-name", quote(c.Schema)+"."+quote(c.Table))
+	if c.Username != "" {
+		w.set("username", c.Username)
+		w.set("password", w.options.Reveal(c.Password))
+	}
+	if strings.ContainsAny(c.Schema+c.Table, ":?") {
+		w.refuse(w.sink.Site, "cannot write to a PostgreSQL table with a colon or a question mark in its name")
+	}
+	for _, field := range w.sink.Schema {
+		switch {
+		case !unquotedName.MatchString(field.Name):
+			w.refuse(w.sink.Site, "cannot write %s to PostgreSQL, since its connector does not quote names", field.Name).
+				Instead("name the column in lower-case letters, digits and underscores")
+		case field.Type.IsNested():
+			w.refuse(w.sink.Site, "cannot write %s, of type %s, to PostgreSQL", field.Name, field.Type)
+		case field.Type == types.Time || field.Type == types.Date:
+			w.put(field.Name, "STRING", w.text(field))
+		default:
+			w.put(field.Name, dialect.TypeName(field.Type), w.value(field))
+		}
+	}
+	if c.Upsert && len(w.sink.Key) == 0 {
+		w.refuse(w.sink.Site, "cannot upsert a result with no key into %s", w.sink.Name).Instead("group by a constant column")
+	}
+	if w.raw = c.Options; c.Upsert {
+		w.upsertOn(w.sink.Key)
+	}
+	return repeatable(c.Upsert)
+}

@@ -1,0 +1,117 @@
+package lower
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/flink/internal/dialect"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr/types"
+)
+
+// table is a CREATE TABLE statement in the making.
+type table struct {
+	lines     []string
+	taken     types.Schema
+	partition []string
+	with      []backends.Setting
+	// like is a catalog's table to take columns and options from.
+	like string
+}
+
+// reserve keeps names from being chosen for the table's own columns.
+func (t *table) reserve(fields types.Schema) { t.taken = append(t.taken, fields...) }
+
+// column adds a column and returns its quoted name.
+func (t *table) column(name, definition string) string {
+	t.taken = append(t.taken, types.Field{Name: name})
+	t.lines = append(t.lines, dialect.Quote(name)+" "+definition)
+	return dialect.Quote(name)
+}
+
+// extra adds a column that is Egret's own, under a free name like base.
+func (t *table) extra(base, definition string) string {
+	return t.column(plan.FreshName(t.taken, base), definition)
+}
+
+func (t *table) primaryKey(columns []string) {
+	t.lines = append(t.lines, "PRIMARY KEY ("+quoteAll(columns)+") NOT ENFORCED")
+}
+
+// set adds an option, or replaces it.
+func (t *table) set(key, value string) {
+	if i := slices.IndexFunc(t.with, func(o backends.Setting) bool { return o.Key == key }); i >= 0 {
+		t.with[i].Value = value
+		return
+	}
+	t.with = append(t.with, backends.Setting{Key: key, Value: value})
+}
+
+func (t *table) statement(name string) string {
+	text := "CREATE TEMPORARY TABLE " + name
+	if len(t.lines) > 0 {
+		text += " (\n  " + strings.Join(t.lines, ",\n  ") + "\n)"
+	}
+	if len(t.partition) > 0 {
+		text += " PARTITIONED BY (" + quoteAll(t.partition) + ")"
+	}
+	if len(t.with) > 0 {
+		text += " WITH (\n  " + strings.Join(assignments(t.with), ",\n  ") + "\n)"
+	}
+	if t.like != "" {
+		text += " LIKE " + t.like + " (EXCLUDING WATERMARKS)"
+	}
+	return text
+}
+
+// declare adds a table to the program, with the user's raw options over its
+// own, and returns its quoted name.
+func (l *lowering) declare(base string, t *table, raw connectors.Options) string {
+	for _, option := range l.options.Raw(raw) {
+		t.set(option.Key, option.Value)
+	}
+	name := dialect.Quote(l.fresh(base))
+	l.program.Setup = append(l.program.Setup, t.statement(name))
+	return name
+}
+
+func assignments(options []backends.Setting) []string {
+	lines := make([]string, len(options))
+	for i, option := range options {
+		lines[i] = dialect.String(option.Key) + " = " + dialect.String(option.Value)
+	}
+	return lines
+}
+
+func quoteAll(names []string) string { return joinQuoted(names, ", ") }
+
+// TableName writes the name of a catalog's table.
+func TableName(t connectors.Table) string { return joinQuoted(t.Path(), ".") }
+
+func joinQuoted(names []string, between string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = dialect.Quote(name)
+	}
+	return strings.Join(quoted, between)
+}
+
+func without(schema types.Schema, names []string) types.Schema {
+	return slices.DeleteFunc(slices.Clone(schema), func(f types.Field) bool { return slices.Contains(names, f.Name) })
+}
+
+// holds reports whether a type is of one of the kinds, or has such a part.
+func holds(t types.Type, kinds ...types.Kind) bool {
+	switch t.Kind() {
+	case types.KindArray:
+		return holds(t.Elem(), kinds...)
+	case types.KindMap:
+		return holds(t.Key(), kinds...) || holds(t.Elem(), kinds...)
+	case types.KindStruct:
+		return slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return holds(f.Type, kinds...) })
+	default:
+		return slices.Contains(kinds, t.Kind())
+	}
+}
