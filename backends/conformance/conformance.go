@@ -1,0 +1,138 @@
+// Package conformance checks that a backend gives Egret's meaning. A backend's
+// test calls [Run] with a profile that reaches a real engine:
+//
+//	func TestConformance(t *testing.T) {
+//		conformance.Run(t, conformance.Backend{Profile: backends.Profile{Backend: "mine"}})
+//	}
+//
+// Each case is a subtest named kind/group/case, such as scalar/floats/round_2,
+// so -run picks any part. Cases share queries, because an engine may take
+// seconds to start one; a shared query is split up only if it fails.
+//
+// Expected rows are written out by hand from the definitions in package op, or
+// computed from them in plain Go. Floats agree to one part in a billion.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/conformance/internal/reference"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr"
+	"github.com/egret/egret/expr/types"
+)
+
+// patience bounds each query and each wait. It is far above what an idle machine needs.
+const patience = 5 * time.Minute
+
+// Backend is a backend under test, and where it departs from the rest.
+//
+// Cases are named by patterns of [path.Match], such as "scalar/json/*".
+type Backend struct {
+	// Profile reaches the engine. Its driver must be registered.
+	Profile backends.Profile
+	// Refuses lists the cases that the backend refuses at compile time. A
+	// refusal that is not listed fails, and so does a listed case that compiles.
+	Refuses []string
+	// Differs maps cases to the documented reason for which the engine gives
+	// another answer. They are skipped.
+	Differs map[string]string
+	// CannotStop is set for an engine that cannot stop a job, and so gives NULL
+	// for an overflow or a failed strict cast.
+	CannotStop bool
+}
+
+// Run runs the whole suite.
+func Run(t *testing.T, backend Backend) {
+	s := open(t, backend)
+	t.Run("scalar", s.scalars)
+	t.Run("stops", s.stops)
+	t.Run("aggregate", s.aggregates)
+}
+
+// Diff compares rows in any order, as the suite does. It returns "" if they agree.
+func Diff(want, got []types.Row) string { return reference.Diff(want, got) }
+
+type suite struct {
+	Backend
+	engine *backends.Backend
+}
+
+func open(t *testing.T, backend Backend) *suite {
+	engine, err := backends.Open(backend.Profile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := engine.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return &suite{backend, engine}
+}
+
+func (s *suite) rows(t *testing.T, table expr.Table) ([]types.Row, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	return s.engine.Rows(ctx, table)
+}
+
+// compile returns the program of a query, or why there is none.
+func (s *suite) compile(table expr.Table) (*backends.Compiled, error) {
+	job := expr.NewJob("query", expr.CreateSink("results", table, connectors.Results{}))
+	return backends.Compile(job, s.Profile, backends.RunOptions{Mode: backends.Batch})
+}
+
+// program returns the start of a query's program, for a failure's message.
+func (s *suite) program(table expr.Table) string {
+	compiled, err := s.compile(table)
+	if err != nil {
+		return ""
+	}
+	return shorten(compiled.Program.String())
+}
+
+func shorten(text string) string {
+	const most = 3000
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most/2]+"\n…\n"+text[len(text)-most/2:], "")
+}
+
+func matches(patterns []string, name string) (string, bool) {
+	for _, pattern := range patterns {
+		if ok, _ := path.Match(pattern, name); ok {
+			return pattern, true
+		}
+	}
+	return "", false
+}
+
+// excuse returns nil for a case that the engine must run, given the error of
+// compiling it. Otherwise it returns what settles the case's test.
+func (s *suite) excuse(name string, compiling error) func(*testing.T) {
+	_, listed := matches(s.Refuses, name)
+	_, refused := errors.AsType[*backends.UnsupportedError](compiling)
+	switch pattern, differs := matches(slices.Sorted(maps.Keys(s.Differs)), name); {
+	case differs:
+		return func(t *testing.T) { t.Skipf("differs: %s", s.Differs[pattern]) }
+	case refused && listed:
+		return func(t *testing.T) { t.Skipf("refused: %v", compiling) }
+	case refused:
+		return func(t *testing.T) { t.Errorf("%q is refused, but is not listed in Refuses: %v", name, compiling) }
+	case compiling != nil:
+		return func(t *testing.T) { t.Errorf("the case does not compile: %v", compiling) }
+	case listed:
+		return func(t *testing.T) { t.Errorf("%q is listed in Refuses, but compiles", name) }
+	}
+	return nil
+}
