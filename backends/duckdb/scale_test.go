@@ -101,20 +101,36 @@ func BenchmarkFiles(b *testing.B) {
 		in := b.TempDir()
 		writePayments(b, in, format)
 		b.Run(format.Name(), func(b *testing.B) {
-			var streamed, plain time.Duration
+			var streamed, plain cost
+			var peak int64
 			for b.Loop() {
-				began := time.Now()
-				out := streamPayments(b, connectors.Files{Path: in, Format: format})
-				streamed += time.Since(began)
-				if peak, _ := usage(); plain == 0 {
-					defer b.ReportMetric(float64(peak>>20), "peak-MB")
+				var out string
+				streamed.add(func() { out = streamPayments(b, connectors.Files{Path: in, Format: format}) })
+				if peak == 0 {
+					peak, _ = usage()
 				}
-				plain += queryPayments(b, in, format, out)
+				db, err := duck.Open(b.Context(), duck.Config{})
+				check(b, err)
+				plain.add(func() { check(b, db.Exec(b.Context(), plainQuery(in, format))) })
+				compareTotals(b, db, out)
+				check(b, db.Close())
 			}
-			b.ReportMetric(float64(streamed.Nanoseconds())/float64(b.N), "ns/op")
-			b.ReportMetric(float64(streamed)/float64(plain), "x-plain-query")
+			b.ReportMetric(float64(streamed.wall)/float64(b.N), "ns/op")
+			b.ReportMetric(float64(streamed.wall)/float64(plain.wall), "x-plain-time")
+			b.ReportMetric(float64(streamed.cpu)/float64(plain.cpu), "x-plain-cpu")
+			b.ReportMetric(float64(peak>>20), "peak-MB")
 		})
 	}
+}
+
+type cost struct{ wall, cpu time.Duration }
+
+func (c *cost) add(work func()) {
+	_, before := usage()
+	began := time.Now()
+	work()
+	_, after := usage()
+	c.wall, c.cpu = c.wall+time.Since(began), c.cpu+after-before
 }
 
 func writePayments(b *testing.B, folder string, format connectors.Format) {
@@ -155,7 +171,7 @@ func streamPayments(b *testing.B, in connectors.Files) (out string) {
 	return out
 }
 
-func queryPayments(b *testing.B, in string, format connectors.Format, streamed string) time.Duration {
+func plainQuery(in string, format connectors.Format) string {
 	from := "read_json('" + in + "/*', format = 'newline_delimited', columns = {'at': 'VARCHAR', payAmount: 'VARCHAR', provinceId: 'VARCHAR'})"
 	if format.Name() == "csv" {
 		from = "read_csv('" + in + "/*', auto_detect = false, header = true, columns = {'at': 'VARCHAR', orderId: 'VARCHAR', payAmount: 'VARCHAR', payPlatform: 'VARCHAR', provinceId: 'VARCHAR'})"
@@ -163,20 +179,17 @@ func queryPayments(b *testing.B, in string, format connectors.Format, streamed s
 	checked := func(column string, kind types.Kind, as string) string {
 		return fmt.Sprintf(`CASE WHEN regexp_full_match("%[1]s", '%[2]s') THEN CAST("%[1]s" AS %[3]s) ELSE error("%[1]s") END`, column, op.Grammar(kind), as)
 	}
-	began := time.Now()
-	db, err := duck.Open(b.Context(), duck.Config{})
-	check(b, err)
-	check(b, db.Exec(b.Context(), "CREATE TABLE plain AS SELECT time_bucket(INTERVAL 1 MINUTE, "+checked("at", types.KindTime, "TIMESTAMP")+") AS window_start, "+
-		checked("provinceId", types.KindInt32, "INTEGER")+" AS provinceId, sum("+checked("payAmount", types.KindFloat64, "DOUBLE")+") AS total, count(*) AS n FROM "+from+" GROUP BY ALL"))
-	took := time.Since(began)
+	return "CREATE TABLE plain AS SELECT time_bucket(INTERVAL 1 MINUTE, " + checked("at", types.KindTime, "TIMESTAMP") + ") AS window_start, " +
+		checked("provinceId", types.KindInt32, "INTEGER") + " AS provinceId, sum(" + checked("payAmount", types.KindFloat64, "DOUBLE") + ") AS total, count(*) AS n FROM " + from + " GROUP BY ALL"
+}
 
+// compareTotals leaves out the last window, which the stream has not closed.
+func compareTotals(b *testing.B, db *duck.DB, streamed string) {
 	differing, err := db.Count(b.Context(), "SELECT count(*) FROM plain FULL JOIN read_json('"+streamed+"/*') AS stream USING (window_start, provinceId) "+
 		"WHERE window_start < (SELECT max(window_start) FROM plain) AND NOT coalesce(plain.n = stream.n AND abs(plain.total - stream.total) < 1e-6, false)")
 	if check(b, err); differing > 0 {
 		b.Fatalf("%d totals differ", differing)
 	}
-	check(b, db.Close())
-	return took
 }
 
 // BenchmarkKafkaLatency sends 10,000 rows a second through a stateless job, and
