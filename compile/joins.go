@@ -92,7 +92,7 @@ func (j *joining) addKey(key plan.Pair) {
 
 // on resolves the user's condition, and reports whether it has no mistake.
 func (r *resolver) on(j *joining, condition []*tree.Value) bool {
-	terms := r.env(j.both).all(splitAnd(condition), j.site)
+	terms := (&env{resolver: r, scope: j.both, joining: true}).all(splitAnd(condition), j.site)
 	for _, term := range terms {
 		j.require(term)
 	}

@@ -62,6 +62,18 @@ func TestOnlyWhatCanOverflowIsGuarded(t *testing.T) {
 	}
 }
 
+func TestAMovedTimeIsKeptInRange(t *testing.T) {
+	for want, moved := range map[string]expr.Time{
+		"case(at < 9999-12-31T23:00:00.000000Z,":  when.Add(time.Hour),
+		"case(at >= 0001-03-01T00:00:00.000000Z,": when.AddMonths(-2),
+		"NULL": when.AddMonths(-12 * 9999),
+	} {
+		if got := describe(compiled(t, bounded("t").Select(moved.As("x")), kafka)); !strings.Contains(got, "x = "+want) {
+			t.Errorf("%s is not in:\n%s", want, got)
+		}
+	}
+}
+
 func TestStreamingProperties(t *testing.T) {
 	s, other, table := stream("s"), stream("other"), bounded("table")
 	sum := total.Set(amount.Sum())

@@ -23,6 +23,8 @@ type env struct {
 	table tree.Table
 	// reducing is set where aggregates are allowed.
 	reducing *reducing
+	// joining is set in a join's condition, where engines must see a time plus a constant as just that.
+	joining  bool
 	resolved map[*tree.Value]*plan.Expr
 }
 
@@ -135,6 +137,9 @@ func (e *env) compound(v *tree.Value, site plan.Site) *plan.Expr {
 	if err != nil {
 		e.refuse(site, "%v", err)
 		return nil
+	}
+	if v.Form == tree.Call && (!e.joining || v.Op != op.AddInterval || !args[1].IsLiteral()) {
+		return inRange(result)
 	}
 	return result
 }

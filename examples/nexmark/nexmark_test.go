@@ -27,7 +27,7 @@ import (
 // refused lists the queries that each backend cannot run. All others must run.
 var refused = map[string][]string{
 	"flink": {"q6"},
-	"spark": {"q4", "q6", "q9", "q19"},
+	"spark": {"q4", "q6"},
 }
 
 // inCI is the queries that the remote engines run without EGRET_LONG: one for each kind of step.

@@ -25,10 +25,8 @@ func Quo(a, b expr.Num) expr.Num { return a.IntDiv(b).OrFail("integer divide by 
 func Rem(a, b expr.Num) expr.Num { return a.Mod(b).OrFail("integer divide by zero", b) }
 
 // Div is a / b of floats, which for a zero divisor is an infinity or NaN.
-func Div(a, b expr.Num) expr.Num {
-	// The angle of (-1, b) is the one portable way to see the sign of a zero.
-	return a.Div(b).FillNull(a.Mul(inf).Mul(b.Atan2(lit.Float(-1))))
-}
+// Engines lose the sign of a zero, so -0 counts as 0.
+func Div(a, b expr.Num) expr.Num { return a.Div(b).FillNull(a.Mul(inf)) }
 
 // Ordered is a comparison of the floats a and b, made false if either is NaN.
 func Ordered(comparison expr.Bool, a, b expr.Num) expr.Bool {

@@ -8,7 +8,8 @@ var (
 	Widen = total("widen", nil, "A plain cast that always fits: to a wider number or array of them, any number to float64, "+
 		"an integer to float32, or between an interval and its int64 milliseconds.")
 	Narrow = partial("narrow", nil, "A number as a numeric type that may not hold it, or NULL. To an integer the fraction is cut toward zero; "+
-		"to a decimal it rounds, halves away from zero. NaN and the infinities fit only floats.")
+		"to a decimal it rounds, halves away from zero, a float being its shortest digits. NaN and the infinities fit only floats, "+
+		"and what is too small for a float is 0.")
 	Parse = partial("parse", nil, "A string as a bool, number, date or time, or NULL if it does not match that type's grammar, "+
 		"names no real day or time of day, or does not fit. A decimal rounds, halves away from zero. "+
 		"A time with no zone is in UTC, and digits past the microsecond are cut.")

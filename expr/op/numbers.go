@@ -36,7 +36,7 @@ var (
 	Asin  = partial("asin", floating, "The arcsine. NULL outside -1 to 1.")
 	Acos  = partial("acos", floating, "The arccosine. NULL outside -1 to 1.")
 	Atan  = total("atan", floating, "The arctangent.")
-	Atan2 = total("atan2", floating, "The angle of the point (second, first).")
+	Atan2 = total("atan2", floating, "The angle of the point (second, first), with -0 taken as 0.")
 
 	IsNaN = total("is_nan", takes(float64T).gives(boolean), "Whether it is NaN.")
 	IsInf = total("is_inf", takes(float64T).gives(boolean), "Whether it is an infinity of either sign.")

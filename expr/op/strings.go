@@ -11,8 +11,8 @@ var (
 var (
 	Length     = total("length", takes(text).gives(int32T), "The count of code points.")
 	ByteLength = total("byte_length", takes(bytesT).gives(int32T), "The count of bytes.")
-	Upper      = total("upper", textToText, "In upper case.")
-	Lower      = total("lower", textToText, "In lower case.")
+	Upper      = total("upper", textToText, "Each code point in upper case, as in Go.")
+	Lower      = total("lower", textToText, "Each code point in lower case, as in Go.")
 	TrimLeft   = total("trim_left", textToText, "Without the leading characters that are in a constant set, which is not empty.")
 	TrimRight  = total("trim_right", textToText, "Without the trailing characters that are in a constant set, which is not empty.")
 	Substr     = partial("substr", takes(text, int64T).gives(text), "From a start, for a length if one is given, or as much of that as there is. NULL if either is negative.")

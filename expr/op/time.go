@@ -19,7 +19,8 @@ var (
 	Microsecond = total("microsecond", timeField, "The microsecond within the second.")
 )
 
-// Arithmetic and text of instants, which lie in the years 1 to 9999.
+// Arithmetic and text of instants, which lie in the years 1 to 9999. The
+// compiler guards the calls that could leave them.
 var (
 	Truncate    = total("truncate", takes(instant, text).gives(instant), "The start of the constant unit that holds the instant. Weeks start on Monday.")
 	AddInterval = total("add_interval", takes(instant, types.Interval).gives(instant), "The instant an interval later.")
