@@ -70,9 +70,9 @@ func Warnings(p *plan.Plan) []string {
 		}
 		warning := plan.Refuse(step.Props().Site, "the state of %s (%s) grows without end", step.Props().Label, step.Describe())
 		if p.ExpireState > 0 {
-			warning.Instead("keys that nothing touches for %s are forgotten", p.ExpireState)
+			warning = warning.Instead("keys that nothing touches for %s are forgotten", p.ExpireState)
 		} else {
-			warning.Instead("unless its keys are few, bound it with a window or a time limit, or let state expire")
+			warning = warning.Instead("unless its keys are few, bound it with a window or a time limit, or let state expire")
 		}
 		warnings = append(warnings, warning.Error())
 	}
