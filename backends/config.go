@@ -116,7 +116,7 @@ func (c *Config) Profile(name string) (Profile, error) {
 	}
 	d := c.file.decoder()
 	profile := c.file.decodeProfile(d, node)
-	profile.unconnectable = c.file.errors(d.Deferred())
+	profile.dir, profile.unconnectable = c.file.dir, c.file.errors(d.Deferred())
 	if profile.Records == "" {
 		// Two profiles may run one job on two clusters of the same kind.
 		profile.Records = filepath.Join(c.file.dir, defaultRecords, strings.ReplaceAll(url.PathEscape(name), ".", "%2E"))

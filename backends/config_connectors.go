@@ -124,14 +124,15 @@ func formatKeyHint(key string, siblings []string) string {
 }
 
 func decodeSecret(d *strictyaml.Decoder, node *yaml.Node, secret *connectors.Secret) {
-	*secret = connectors.Secret{}
+	var parts []connectors.Secret
 	for _, part := range d.Template(node) {
 		if part.Variable != "" {
-			*secret = secret.Concat(connectors.SecretEnv(part.Variable))
+			parts = append(parts, connectors.SecretEnv(part.Variable))
 		} else {
-			*secret = secret.Concat(connectors.SecretText(part.Text))
+			parts = append(parts, connectors.SecretText(part.Text))
 		}
 	}
+	*secret = connectors.Secret{}.Concat(parts...)
 }
 
 func decodeOptions(d *strictyaml.Decoder, node *yaml.Node, options *connectors.Options) {
@@ -164,8 +165,6 @@ func decodeOption(d *strictyaml.Decoder, key, value *yaml.Node) connectors.Optio
 		decodeSecret(d, value, &option.Secret)
 		return option
 	}
-	for _, part := range parts {
-		option.Value += part.Text
-	}
+	option.Value, _ = d.Text(value)
 	return option
 }

@@ -71,6 +71,9 @@ type Target struct {
 	// State is the folder of saved state, as the engine sees it, or empty. A job
 	// keeps its own under State/<job name>.
 	State string
+	// Dir is the config file's folder, from which a relative path in Address
+	// starts. It is empty when there is no file.
+	Dir string
 	// Records holds what cannot be kept on the engine.
 	Records Records
 	// Settings are the profile's, sorted by key.

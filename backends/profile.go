@@ -72,6 +72,8 @@ type Profile struct {
 	// sourceBindings and sinkBindings come from a config file. They stay
 	// undecoded until there is a job's connector to merge them into.
 	sourceBindings, sinkBindings map[string]binding
+	// dir is the config file's folder.
+	dir string
 	// unconnectable is an unset variable that only connecting needs.
 	unconnectable error
 }
@@ -140,6 +142,7 @@ func (p Profile) target(redactor *redactor) (Target, error) {
 		Username: p.Username, Password: secrets.reveal(p.Password), Token: secrets.reveal(p.Token),
 		Headers:  map[string]string{},
 		State:    p.State,
+		Dir:      p.dir,
 		Records:  Records{Dir: filepath.Join(cmp.Or(p.Records, defaultRecords), p.backend())},
 		Settings: p.options(RunOptions{}, secrets).Settings,
 		Log:      slog.New(redactingHandler{cmp.Or(p.Log, slog.Default()).Handler(), redactor}),

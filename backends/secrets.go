@@ -53,17 +53,26 @@ func (r *redactor) remember(value string) {
 			spellings = append(spellings, `\b`+secret+`\b`)
 			continue
 		}
-		spellings = append(spellings, escapedPattern(secret))
-		for _, encoded := range []string{url.QueryEscape(secret), url.PathEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret))} {
-			spellings = append(spellings, regexp.QuoteMeta(encoded))
+		for _, spelling := range slices.Compact([]string{secret, url.QueryEscape(secret), url.PathEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret))}) {
+			spellings = append(spellings, secretPattern([]rune(spelling)))
 		}
 	}
 	r.pattern = regexp.MustCompile(strings.Join(spellings, "|"))
 }
 
+// secretPattern finds a long secret, such as a PEM key, by its two ends, which
+// keeps the search linear. If its end was cut off, the rest of the text goes.
+func secretPattern(secret []rune) string {
+	const end = 64
+	if len(secret) <= 2*end {
+		return escapedPattern(secret)
+	}
+	return escapedPattern(secret[:end]) + `(?s:.*` + escapedPattern(secret[len(secret)-end:]) + `|.*)`
+}
+
 // escapedPattern matches a secret however often it was quoted on its way: an
 // engine may echo it inside a JAAS string, inside SQL, inside JSON.
-func escapedPattern(secret string) string {
+func escapedPattern(secret []rune) string {
 	var pattern strings.Builder
 	for _, r := range secret {
 		literal := regexp.QuoteMeta(string(r))
@@ -125,7 +134,7 @@ func (e *redactedError) Is(target error) bool { return e.is(target) }
 type vault struct {
 	redactor *redactor
 	mu       sync.Mutex
-	missing  error
+	fault    error
 }
 
 func (v *vault) reveal(secret connectors.Secret) string {
@@ -137,7 +146,7 @@ func (v *vault) reveal(secret connectors.Secret) string {
 	if err != nil {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		v.missing = Refusef("%w", err)
+		v.fault = Refusef("%w", err)
 		return secret.String()
 	}
 	v.redactor.remember(value)
@@ -148,7 +157,7 @@ func (v *vault) reveal(secret connectors.Secret) string {
 func (v *vault) err() error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.missing
+	return v.fault
 }
 
 // A redactingHandler strikes secrets from log lines.

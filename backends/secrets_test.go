@@ -76,3 +76,14 @@ func TestCheckCleartext(t *testing.T) {
 		}
 	}
 }
+
+func TestALongSecretIsStruckWholeOrCut(t *testing.T) {
+	var r redactor
+	long := strings.Repeat("é'a/\n+", 1000)
+	r.remember(long)
+	for text, want := range map[string]string{"a " + long + " b": "a <secret> b", "a " + long[:100] + "...": "a <secret>"} {
+		if got := r.text(text); got != want {
+			t.Errorf("got %.100q, want %q", got, want)
+		}
+	}
+}

@@ -3,6 +3,8 @@ package connectors
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
 // A Secret is a password or token. It prints as a placeholder under every
@@ -31,9 +33,13 @@ func SecretText(value string) Secret {
 	return Secret{[]secretPart{{text: func() string { return value }}}}
 }
 
-// Concat returns the secret whose value is that of s followed by that of next.
-func (s Secret) Concat(next Secret) Secret {
-	return Secret{append(s.parts[:len(s.parts):len(s.parts)], next.parts...)}
+// Concat returns the secret whose value is that of s followed by those of more.
+func (s Secret) Concat(more ...Secret) Secret {
+	parts := slices.Clone(s.parts)
+	for _, next := range more {
+		parts = append(parts, next.parts...)
+	}
+	return Secret{parts}
 }
 
 // IsZero reports whether no secret is set.
@@ -43,19 +49,19 @@ func (s Secret) IsZero() bool { return len(s.parts) == 0 }
 // os.LookupEnv. Backends get values from their lowering options instead, so
 // that they are also struck from errors.
 func (s Secret) Reveal(lookup func(variable string) (string, bool)) (string, error) {
-	value := ""
+	var value strings.Builder
 	for _, part := range s.parts {
 		if part.text != nil {
-			value += part.text()
+			value.WriteString(part.text())
 			continue
 		}
 		text, ok := lookup(part.variable)
 		if !ok {
 			return "", fmt.Errorf("the environment variable %s is not set; it holds a secret that the job needs", part.variable)
 		}
-		value += text
+		value.WriteString(text)
 	}
-	return value, nil
+	return value.String(), nil
 }
 
 // String returns a placeholder: <secret>, or <secret:NAME> for a variable.
