@@ -97,17 +97,21 @@ func Lower(p *plan.Plan, options backends.Options, server Server) (*Program, err
 	return l.program, nil
 }
 
+// excludedRules turns off the rules that move filters, which the compiler has
+// already placed. They would move one below a watermark, a source's checks or
+// another filter that guards it, and parse a record again for each.
 const excludedRules = "spark.sql.optimizer.excludedRules"
+
+func optimizerRules(names ...string) string {
+	const inPackage = "org.apache.spark.sql.catalyst.optimizer."
+	return inPackage + strings.Join(names, ","+inPackage)
+}
 
 func (l *lowering) configure() error {
 	fixed := dialect.Settings()
 	maps.Copy(fixed, readingSettings)
 	settings := map[string]string{
-		// The compiler has placed the filters. Spark would move them below a
-		// watermark, a source's checks or another filter that guards them, and
-		// parse a record again for each one.
-		excludedRules: "org.apache.spark.sql.catalyst.optimizer.PushDownPredicates," +
-			"org.apache.spark.sql.catalyst.optimizer.PushExtraPredicateThroughJoin",
+		excludedRules: optimizerRules("PushDownPredicates", "PushPredicateThroughNonJoin", "PushPredicateThroughJoin", "PushExtraPredicateThroughJoin"),
 		"spark.sql.constraintPropagation.enabled": "false",
 		"spark.sql.parquet.outputTimestampType":   "TIMESTAMP_MICROS",
 	}

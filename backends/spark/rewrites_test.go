@@ -1,0 +1,120 @@
+package spark_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/egret/egret/backends"
+	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/connectors/arrowio"
+	"github.com/egret/egret/expr"
+	"github.com/egret/egret/expr/col"
+	"github.com/egret/egret/expr/lit"
+	"github.com/egret/egret/internal/enginetest"
+)
+
+// Spark drops a row that is on the watermark, and lets a filter hold the
+// watermark back. Each run here is one micro-batch, so the second sees the
+// watermark of the first, which stands at 00:01:00.
+func TestRowsOnTheWatermarkCount(t *testing.T) {
+	t.Parallel()
+	ctx, backend, name := enginetest.Context(t), spark(t), enginetest.Name(t)
+	dropLater(t, backend, name)
+	in := folder(t)
+	all := events(connectors.Files{Path: in})
+	a, b := all.Filter(key.Eq(lit.String("a"))), all.Filter(key.Eq(lit.String("b")))
+	var sessions, unmatched collector
+	both := expr.NewJob(name,
+		expr.CreateSink("sessions", a.Session(at, 10*time.Second).Agg(total.Set(id.Sum())).Select(total), sessions.sink()),
+		expr.CreateSink("unmatched", a.AntiJoin(b, at.Of(b).Between(at.Of(a), at.Of(a).Add(10*time.Second))).Select(id), unmatched.sink()))
+	for i, content := range []string{
+		event(50, "a", 1) + event(61, "other", 0),
+		event(60, "a", 2) + event(60, "b", 0) + event(100, "a", 4) + event(600, "other", 0),
+	} {
+		add(t, in, fmt.Sprint(i, ".json"), content)
+		must(t, backend.Run(ctx, both, once))
+	}
+	same(t, sessions.rows, "3", "4")
+	same(t, unmatched.rows, "4")
+}
+
+func TestARunningResultOfAJoinGoesThroughAStage(t *testing.T) {
+	t.Parallel()
+	ctx, backend, name := enginetest.Context(t), spark(t), enginetest.Name(t)
+	dropLater(t, backend, name)
+	in, out := folder(t), enginetest.NewTopic(t, 1)
+	sink := out.Connector()
+	sink.Upsert, sink.Key = true, []string{"key", "rank"}
+	all, rank := events(connectors.Files{Path: in}), col.Int64("rank")
+	opened := all.Filter(id.Eq(lit.Int(0)))
+	top := job(name, all.SemiJoin(opened, key.Of(all).Eq(key.Of(opened))).GroupBy(key).TopRanked(rank, 2, id.Desc()).Select(key, rank, id), sink)
+	for i, content := range []string{event(1, "a", 5) + event(2, "a", 0) + event(3, "b", 9), event(4, "a", 7) + event(5, "a", 0)} {
+		add(t, in, fmt.Sprint(i, ".json"), content)
+		must(t, backend.Run(ctx, top, once))
+	}
+	latest := map[string]string{}
+	for _, record := range out.Read(t) {
+		latest[string(record.Key)] = string(record.Value)
+	}
+	same(t, slices.Collect(maps.Values(latest)), `{"key":"a","rank":1,"id":7}`, `{"key":"a","rank":2,"id":5}`)
+}
+
+func TestProcessingTimeWindowsCloseOnASilentSource(t *testing.T) {
+	t.Parallel()
+	ctx, now := enginetest.Context(t), col.Time("now")
+	var got collector
+	source := expr.CreateSource("s", connectors.Files{Path: folder(t, "a.json", event(1, "a", 1)+event(2, "a", 2))}, id).ProcessingTime(now)
+	running, err := spark(t).Start(ctx, job(enginetest.Name(t), source.Tumble(now, time.Second).Agg(total.Set(id.Sum())).Select(total), got.sink()), backends.RunOptions{})
+	must(t, err)
+	same(t, got.await(t, 1), "3")
+	status, err := running.Status(ctx)
+	must(t, err)
+	if *status.RowsIn != 2 {
+		t.Errorf("%d rows in, want 2", *status.RowsIn)
+	}
+}
+
+func TestAReplayEndsItsWindows(t *testing.T) {
+	t.Parallel()
+	type row struct {
+		At  time.Time `egret:"at"`
+		Key string    `egret:"key"`
+		ID  int64     `egret:"id"`
+	}
+	second := func(n int64) time.Time { return time.Unix(n, 0) }
+	source := arrowio.Structs([]row{{second(5), "a", 1}, {second(4), "a", 2}, {second(6), "b", 4}, {second(70), "c", 8}})
+	source.Stream = true
+	all := events(source)
+	var first, shares collector
+	minutes := all.Tumble(at, time.Minute).Table()
+	must(t, spark(t).Run(enginetest.Context(t), expr.NewJob(enginetest.Name(t),
+		expr.CreateSink("first", all.GroupBy(key).KeepFirstWithin(at, time.Minute).Select(id), first.sink()),
+		expr.CreateSink("shares", minutes.Select(id, id.Sum().Over(expr.PartitionBy(expr.WindowStart, expr.WindowEnd)).As("of")), shares.sink()),
+	), backends.RunOptions{}))
+	same(t, first.rows, "2", "4", "8")
+	same(t, shares.rows, "1 7", "2 7", "4 7", "8 8")
+}
+
+// The deepest job that is not refused must not overflow the server's stack.
+func TestTheDepthLimitIsSafe(t *testing.T) {
+	enginetest.Long(t)
+	profile := enginetest.Profile(t, "spark")
+	profile.NoRewrites = true
+	table := expr.CreateSource("s", connectors.Generated{Count: 1}, id)
+	steps := 0
+	for ; ; steps++ {
+		deeper := table.Select(id.Set(id.Add(lit.Int(1))))
+		if _, err := backends.Compile(job("deep", deeper, connectors.Discard{}), profile, backends.RunOptions{}); err != nil {
+			if !strings.Contains(err.Error(), "deep") {
+				t.Fatal(err)
+			}
+			break
+		}
+		table = deeper
+	}
+	same(t, rowsOf(t, open(t, profile), table), fmt.Sprint(steps))
+}
