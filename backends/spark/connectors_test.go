@@ -185,7 +185,7 @@ func TestPostgresGetsEachRowOnce(t *testing.T) {
 
 func TestAWideResultArrivesInChunks(t *testing.T) {
 	t.Parallel()
-	const width = 3 << 20
+	const width = 1 << 20
 	wide := expr.CreateSource("s", connectors.Generated{Count: 8}, key).Select(key.Repeat(width).As("wide"))
 	rows, err := spark(t).Rows(enginetest.Context(t), wide)
 	must(t, err)

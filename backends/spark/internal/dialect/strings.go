@@ -11,6 +11,9 @@ import (
 var texts = map[*op.Op]sqlgen.Spelling{
 	op.Length:     sqlgen.Func("length"),
 	op.ByteLength: sqlgen.Func("length"),
+	op.Upper:      sqlgen.Template(upper),
+	// Spark gives İ a combining dot, and a final Σ a form of its own.
+	op.Lower:      sqlgen.Template("lower(replace(replace({0}, 'İ', 'i'), 'Σ', 'σ'))"),
 	op.TrimLeft:   sqlgen.Template("trim(LEADING {1} FROM {0})"),
 	op.TrimRight:  sqlgen.Template("trim(TRAILING {1} FROM {0})"),
 	op.Substr:     substr,
@@ -44,6 +47,12 @@ var texts = map[*op.Op]sqlgen.Spelling{
 	op.JSONString: jsonAt("= 'STRING'"),
 	op.JSONScalar: jsonAt("NOT RLIKE '^(OBJECT|ARRAY)'"),
 }
+
+// upper maps one code point to one. Spark expands some, as ß to SS, and a string
+// with such a letter is redone letter by letter. Of those letters only the
+// Greek ones with an iota below have a capital.
+const upper = "CASE WHEN length(upper({0})) = length({0}) THEN upper({0}) ELSE array_join(transform(split({0}, ''), " +
+	"c -> if(length(upper(c)) = 1, upper(c), translate(c, 'ᾀᾁᾂᾃᾄᾅᾆᾇᾐᾑᾒᾓᾔᾕᾖᾗᾠᾡᾢᾣᾤᾥᾦᾧᾳῃῳ', 'ᾈᾉᾊᾋᾌᾍᾎᾏᾘᾙᾚᾛᾜᾝᾞᾟᾨᾩᾪᾫᾬᾭᾮᾯᾼῌῼ'))), '') END"
 
 var literalReplacement = strings.NewReplacer(`\`, `\\`, `$`, `\$`)
 
