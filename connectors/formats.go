@@ -33,7 +33,7 @@ type CSV struct {
 	Skip int `config:"skip"`
 	// NoHeader says that files have no header, so that fields match by order.
 	NoHeader bool `config:"no_header"`
-	// Null is the text that stands for NULL; the default is an empty field.
+	// Null is the unquoted text that stands for NULL; the default is an empty field.
 	Null string `config:"null"`
 	// Epoch is the unit of times that are read as numbers.
 	Epoch EpochUnit `config:"epoch"`

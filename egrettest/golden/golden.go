@@ -22,6 +22,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	_ "github.com/egret/egret" // registers every backend
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/expr"
@@ -37,7 +38,9 @@ type check struct {
 }
 
 // Backends checks only the named backends.
-func Backends(names ...string) Option { return func(c *check) { c.backends = names } }
+func Backends(name string, more ...string) Option {
+	return func(c *check) { c.backends = append([]string{name}, more...) }
+}
 
 // Profile compiles with a profile's connectors, and its settings for its own backend.
 func Profile(profile backends.Profile) Option { return func(c *check) { c.profile = profile } }
@@ -56,9 +59,6 @@ func Check(t testing.TB, job expr.Job, options ...Option) {
 	c := check{backends: backends.Names()}
 	for _, option := range options {
 		option(&c)
-	}
-	if len(c.backends) == 0 {
-		t.Fatal("golden: no backend is registered; import github.com/egret/egret")
 	}
 	for _, backend := range c.backends {
 		text, err := c.render(job, backend)
