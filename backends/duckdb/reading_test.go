@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -249,6 +250,10 @@ func TestFileChangesAreNeverSilent(t *testing.T) {
 	p.gives(table, backends.Once, "1 1")
 	p.age("a", time.Minute)
 	p.gives(table, backends.Once)
+	for _, names := range [][2]string{{"a", "b"}, {"b", "a"}} {
+		p.must(os.Rename(p.path("in", names[0]), p.path("in", names[1])))
+		p.gives(table, backends.Once)
+	}
 	p.append("a", "0\n")
 	fails("a:2", "has grown since")
 	p.write("a", "id,n\n2,2\n3,3\n")
@@ -276,6 +281,19 @@ func TestWaitingFilesLoseNoRow(t *testing.T) {
 	p.gives(perMinute(expr.CreateSource("in", p.in(nil), at, id).Watermark(at, time.Second)), backends.Once, "0 3", "1 3", "2 3")
 	if late := *p.status().LateRows; late != 0 {
 		t.Errorf("%d rows were late", late)
+	}
+}
+
+func TestRowsKeepTheirOrder(t *testing.T) {
+	p := newPlace(t)
+	var records []string
+	for i := range 300_000 { // several blocks, which threads share
+		records = append(records, fmt.Sprintf(`{"id":%d}`, i))
+	}
+	p.write("a", lines(records...))
+	p.must(p.run(jobOf(ids(p.in(nil)), connectors.Files{Path: p.path("out")}), backends.Once))
+	if !slices.Equal(p.written("out"), records) {
+		t.Error("the rows came out in another order")
 	}
 }
 

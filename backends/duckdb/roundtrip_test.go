@@ -137,6 +137,16 @@ func TestPartitionedOutputStaysInItsFolderAndReadsBack(t *testing.T) {
 	}
 }
 
+func TestWaitingParquetFilesLoseNoRow(t *testing.T) {
+	p := newPlace(t)
+	// Each file has other column=value folders, and so takes a batch of its own.
+	for i, folder := range []string{"id=1", "n=1", "id=2"} {
+		minute := connectors.Generated{Count: 60, Start: midnight.Add(time.Duration(2-i) * time.Minute)}
+		p.must(p.run(jobOf(expr.CreateSource("in", minute, at, id), connectors.Files{Path: p.path("in", folder), Format: connectors.Parquet{}}), backends.Batch))
+	}
+	p.gives(perMinute(expr.CreateSource("in", p.in(connectors.Parquet{}), at, id, n).Watermark(at, 0)), backends.Once, "0 120", "1 1770")
+}
+
 func TestParquetIsConvertedOnlyWithoutLoss(t *testing.T) {
 	p := newPlace(t)
 	rows := connectors.Rows{Rows: []types.Row{{types.Int64Value(1), types.Float64Value(2)}, {types.Int64Value(2), types.Float64Value(1.7)}}}

@@ -27,7 +27,7 @@ const (
 // Load is how a source's records become its rows. Bad records are kept and
 // marked, so that one pass both reads and finds the place of a fault.
 type Load struct {
-	// Query gives the source's columns, steps.Sequence and [Flaw], in order of arrival.
+	// Query gives the source's columns, steps.Sequence and [Flaw].
 	Query string
 
 	with string
@@ -113,7 +113,7 @@ func (l *loader) load() Load {
 		items = append(items, l.deleted+" AS "+steps.Deleted)
 	}
 	with := "WITH " + strings.Join(layers, ", ")
-	return Load{Query: with + "\n" + selectFrom("", items, from) + "\nORDER BY " + steps.Sequence, with: with}
+	return Load{Query: with + "\n" + selectFrom("", items, from), with: with}
 }
 
 func (l *loader) flaw() string {

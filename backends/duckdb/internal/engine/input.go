@@ -16,6 +16,7 @@ import (
 	"github.com/egret/egret/backends/duckdb/internal/codec"
 	"github.com/egret/egret/backends/duckdb/internal/duck"
 	"github.com/egret/egret/backends/duckdb/internal/steps"
+	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/internal/suggest"
@@ -62,6 +63,8 @@ type input struct {
 	state *sourceState
 	// once says to stop at what has arrived.
 	once bool
+	// ordered says that a sink may see the rows in the order of their arrival.
+	ordered bool
 	// peers are the streams with watermarks that feed a sink together with this one.
 	peers []*input
 
@@ -92,6 +95,8 @@ type records struct {
 	// feed is nil where the load reads by itself.
 	feed   *duck.Feed
 	blocks int
+	// small says that there is too little to share among threads.
+	small bool
 	// find returns the place of a record, and its flaw if it is malformed.
 	find func(block int, index int64) (position string, text []byte, flaw error)
 	// decoder and texts are set for text formats, to look into missing fields.
@@ -111,8 +116,7 @@ type summary struct {
 	hasValues    []bool
 }
 
-func (in *input) summarize(ctx context.Context, table string, blocks int) (summary, error) {
-	source := in.Source
+func (in *input) summarize(ctx context.Context, source *plan.Source, table string, blocks int) (summary, error) {
 	sum := summary{spans: slices.Repeat([]span{{steps.End, steps.Beginning}}, blocks), hasValues: make([]bool, len(source.Fields))}
 	rows, err := in.db.Rows(ctx, codec.Summary(source, table, in.blocks), codec.SummarySchema)
 	for _, row := range rows {
@@ -132,10 +136,10 @@ func (in *input) summarize(ctx context.Context, table string, blocks int) (summa
 }
 
 // peek returns the event times of records without taking them in.
-func (in *input) peek(ctx context.Context, r records) ([]span, error) {
+func (in *input) peek(ctx context.Context, source *plan.Source, r records) ([]span, error) {
 	in.db.Feed(r.feed)
 	defer in.db.Feed(nil)
-	sum, err := in.summarize(ctx, "("+r.Query+")", r.blocks)
+	sum, err := in.summarize(ctx, source, "("+r.Query+")", r.blocks)
 	return sum.spans, err
 }
 
@@ -144,14 +148,10 @@ func (in *input) peek(ctx context.Context, r records) ([]span, error) {
 func (in *input) load(ctx context.Context, r records) ([]span, error) {
 	in.db.Feed(r.feed)
 	defer in.db.Feed(nil)
-	into := "CREATE OR REPLACE TEMP TABLE " + in.Table + " AS\n"
-	if in.blocks > 0 {
-		into = "INSERT INTO " + in.Table + "\n"
-	}
-	if err := in.db.Exec(ctx, into+r.Query); err != nil {
+	if err := in.db.Exec(ctx, in.filling(r)...); err != nil {
 		return nil, err
 	}
-	sum, err := in.summarize(ctx, in.Table, r.blocks)
+	sum, err := in.summarize(ctx, in.Source, in.Table, r.blocks)
 	if err == nil && r.decoder != nil {
 		err = in.checkNames(r, sum)
 	}
@@ -169,6 +169,22 @@ func (in *input) load(ctx context.Context, r records) ([]span, error) {
 		in.earliest, in.state.Latest = min(in.earliest, times.earliest), max(in.state.Latest, times.latest)
 	}
 	return sum.spans, nil
+}
+
+// filling returns the statements of a load. DuckDB reads a feed with one thread
+// unless it may reorder the rows, so several blocks are sorted back or left unordered.
+func (in *input) filling(r records) []string {
+	fill := "CREATE OR REPLACE TEMP TABLE " + in.Table + " AS\n" + r.Query
+	if in.blocks > 0 {
+		fill = "INSERT INTO " + in.Table + "\n" + r.Query
+	}
+	switch {
+	case r.feed == nil || r.blocks == 1 || r.small:
+		return []string{fill}
+	case in.ordered:
+		return []string{fill + "\nORDER BY " + steps.Sequence}
+	}
+	return []string{"SET preserve_insertion_order = false", fill, "SET preserve_insertion_order = true"}
 }
 
 // reject stops the job at the first bad record, or removes them all.

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/egret/egret/backends"
@@ -35,6 +36,9 @@ type job struct {
 	outputs []output
 	// woken has a value when a source may have something new.
 	woken chan struct{}
+	// outages counts the requests that are being retried, and lastOutage is why.
+	outages    atomic.Int64
+	lastOutage atomic.Pointer[error]
 
 	saved checkpoint
 	// committed is the counts as of the last commit.
@@ -128,7 +132,7 @@ func (j *job) openInputs(ctx context.Context, ends ends) error {
 			state = saved
 		}
 		in := &input{
-			Input: source.Input, password: source.Password, db: j.db, log: j.log, state: state, once: j.Options.Mode == backends.Once && !complete,
+			Input: source.Input, password: source.Password, ordered: source.Ordered, db: j.db, log: j.log, state: state, once: j.Options.Mode == backends.Once && !complete,
 			earliest: steps.End, absent: map[string]bool{},
 		}
 		var err error
@@ -176,6 +180,14 @@ func (j *job) wake() {
 	}
 }
 
+// outage implements kafka.Outage.
+func (j *job) outage(err error) (over func()) {
+	if j.lastOutage.Store(&err); j.outages.Add(1) == 1 {
+		j.log.Warn("retrying", "error", err)
+	}
+	return func() { j.outages.Add(-1) }
+}
+
 func (j *job) close() error {
 	for _, in := range j.inputs {
 		in.close()
@@ -200,7 +212,7 @@ func (connected) openReader(ctx context.Context, j *job, in *input) (reader, err
 	case connectors.Files:
 		return openFiles(ctx, in, connector, j.state != nil)
 	case connectors.Kafka:
-		return openKafka(ctx, in, connector, j.wake)
+		return openKafka(ctx, in, connector, j)
 	case connectors.Table:
 		return openTable(ctx, in, connector, j.catalog)
 	case connectors.Generated:
@@ -224,7 +236,7 @@ func (connected) openWriter(ctx context.Context, j *job, sink program.Sink) (wri
 	case connectors.Files:
 		return openFileWriter(j.db, sink, connector, j.writerID(sink))
 	case connectors.Kafka:
-		return openKafkaWriter(ctx, box, connector)
+		return openKafkaWriter(ctx, box, connector, j)
 	case connectors.Postgres:
 		return openPostgresWriter(ctx, box, connector, j)
 	case connectors.Table:

@@ -15,6 +15,7 @@ import (
 	"github.com/egret/egret/backends/duckdb/internal/codec"
 	"github.com/egret/egret/backends/duckdb/internal/duck"
 	"github.com/egret/egret/backends/duckdb/internal/program"
+	"github.com/egret/egret/backends/duckdb/internal/steps"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/connectors/arrowio"
 	"github.com/egret/egret/expr/types"
@@ -82,15 +83,18 @@ func (outbox) deliver(context.Context, delivery) error { return nil }
 func (outbox) tidy() error                             { return nil }
 func (outbox) close()                                  {}
 
-// page returns the query of the staged rows in a range, counted from 0.
-func (o outbox) page(from, to int64) string {
-	return fmt.Sprintf("SELECT * EXCLUDE (__egret_place) FROM %s WHERE __egret_place > %d AND __egret_place <= %d", o.table, from, to)
+// page returns the query of some columns of the staged rows in a range, counted from 0.
+func (o outbox) page(columns string, from, to int64) string {
+	return fmt.Sprintf("SELECT %s FROM %s WHERE __egret_place > %d AND __egret_place <= %d", columns, o.table, from, to)
 }
 
 // scan visits a range of plain rows. Changes is nil unless the sink's input is updating.
 func (o outbox) scan(ctx context.Context, from, to int64, visit func(column int, value types.Value)) (changes []connectors.Change, err error) {
-	updating := o.Input.Props().Updating
-	err = o.db.Scan(ctx, o.page(from, to), func(row []driver.Value) error {
+	columns, updating := codec.Names(o.Schema.Names()), o.Input.Props().Updating
+	if updating {
+		columns += ", CAST(" + steps.Weight + " AS TINYINT)"
+	}
+	err = o.db.Scan(ctx, o.page(columns, from, to), func(row []driver.Value) error {
 		for i, field := range o.Schema {
 			value, err := duck.Value(field.Type, row[i])
 			if err != nil {
@@ -99,11 +103,7 @@ func (o outbox) scan(ctx context.Context, from, to int64, visit func(column int,
 			visit(i, value)
 		}
 		if updating {
-			change := connectors.Insert
-			if weight := row[len(o.Schema)]; weight == int64(-1) || weight == int32(-1) || weight == int8(-1) {
-				change = connectors.Delete
-			}
-			changes = append(changes, change)
+			changes = append(changes, connectors.Change(row[len(o.Schema)].(int8)))
 		}
 		return nil
 	})

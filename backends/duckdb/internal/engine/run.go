@@ -229,7 +229,11 @@ func (r *run) report(state backends.State) {
 func (r *run) Status(context.Context) (backends.Status, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.status, nil
+	status := r.status
+	if status.State == backends.Running && r.job.outages.Load() > 0 {
+		status.State, status.Cause = backends.Restarting, oneLine(*r.job.lastOutage.Load())
+	}
+	return status, nil
 }
 
 func (r *run) Wait(ctx context.Context) error {

@@ -18,8 +18,8 @@ type kafkaWriter struct {
 	producer *kafka.Writer
 }
 
-func openKafkaWriter(ctx context.Context, box outbox, connector connectors.Kafka) (writer, error) {
-	topic, err := kafka.Dial(ctx, connector, box.Password)
+func openKafkaWriter(ctx context.Context, box outbox, connector connectors.Kafka, j *job) (writer, error) {
+	topic, err := kafka.Dial(ctx, connector, box.Password, j.outage)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (w kafkaWriter) deliver(ctx context.Context, d delivery) error {
 	messages := make([]kafka.Message, 0, min(d.Rows, pageRows))
 	for from := int64(0); from < d.Rows; from += pageRows {
 		messages = messages[:0]
-		err := w.db.Scan(ctx, w.page(from, from+pageRows), func(row []driver.Value) error {
+		err := w.db.Scan(ctx, w.page("key, value", from, from+pageRows), func(row []driver.Value) error {
 			messages = append(messages, kafka.Message{Key: blob(row[0]), Value: blob(row[1])})
 			return nil
 		})

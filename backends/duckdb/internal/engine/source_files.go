@@ -21,7 +21,9 @@ import (
 	"github.com/egret/egret/backends/duckdb/internal/folder"
 	"github.com/egret/egret/backends/duckdb/internal/record"
 	"github.com/egret/egret/backends/duckdb/internal/steps"
+	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr/types"
 )
 
 // The most bytes of files in one batch. Parquet holds far more rows to the byte.
@@ -164,7 +166,7 @@ func (r *filesReader) read(ctx context.Context) (progress, error) {
 }
 
 func (r *filesReader) take(ctx context.Context, pieces []folder.Piece) error {
-	records, err := r.records(ctx, pieces)
+	records, err := r.records(ctx, r.Source, pieces)
 	if err != nil {
 		return err
 	}
@@ -218,9 +220,14 @@ func (r *filesReader) peekStarts(ctx context.Context, files []*folder.File) []st
 			pieces[i] = r.folder.Peek(file)
 		}
 	}
+	source := *r.Source
+	if r.parquet() { // which is peeked at whole, so only its times are read
+		eventTime, _ := source.Fields.Field(source.EventTime)
+		source.Fields = types.Schema{eventTime}
+	}
 	starts := slices.Repeat([]steps.Millis{steps.Beginning}, len(files))
-	if records, err := r.records(ctx, pieces); err == nil {
-		spans, _ := r.peek(ctx, records)
+	if records, err := r.records(ctx, &source, pieces); err == nil {
+		spans, _ := r.peek(ctx, &source, records)
 		for i, times := range spans {
 			if times.earliest < steps.End {
 				starts[i] = times.earliest
@@ -230,9 +237,9 @@ func (r *filesReader) peekStarts(ctx context.Context, files []*folder.File) []st
 	return starts
 }
 
-func (r *filesReader) records(ctx context.Context, pieces []folder.Piece) (records, error) {
+func (r *filesReader) records(ctx context.Context, source *plan.Source, pieces []folder.Piece) (records, error) {
 	if r.parquet() {
-		return r.parquetRecords(ctx, pieces)
+		return r.parquetRecords(ctx, source, pieces)
 	}
 	decoder := r.decoder(pieces[0].File)
 	return records{
@@ -286,7 +293,7 @@ func texts(format record.Format, pieces []folder.Piece) iter.Seq[[]byte] {
 	}
 }
 
-func (r *filesReader) parquetRecords(ctx context.Context, pieces []folder.Piece) (records, error) {
+func (r *filesReader) parquetRecords(ctx context.Context, source *plan.Source, pieces []folder.Piece) (records, error) {
 	paths := make([]string, len(pieces))
 	for i, piece := range pieces {
 		paths[i] = piece.File.Path
@@ -304,7 +311,7 @@ func (r *filesReader) parquetRecords(ctx context.Context, pieces []folder.Piece)
 	if stored.Schema, err = r.db.Describe(ctx, stored.From); err != nil {
 		return records{}, err
 	}
-	load, err := stored.Load(r.Source)
+	load, err := stored.Load(source)
 	if err != nil {
 		return records{}, fmt.Errorf("%s: %w", paths[0], err)
 	}

@@ -30,10 +30,10 @@ type kafkaReader struct {
 	unsaved bool
 }
 
-func openKafka(ctx context.Context, in *input, connector connectors.Kafka, wake func()) (reader, error) {
+func openKafka(ctx context.Context, in *input, connector connectors.Kafka, j *job) (reader, error) {
 	r := &kafkaReader{input: in, decoder: codec.ForKafka(in.Source, connector), lags: map[int]int64{}}
 	var err error
-	if r.topic, err = kafka.Dial(ctx, connector, in.password); err != nil {
+	if r.topic, err = kafka.Dial(ctx, connector, in.password, j.outage); err != nil {
 		return nil, err
 	}
 	from, err := r.start(ctx, connector.Start)
@@ -41,7 +41,7 @@ func openKafka(ctx context.Context, in *input, connector connectors.Kafka, wake 
 		r.ends, err = r.topic.Latest(ctx)
 	}
 	if err == nil {
-		r.fetcher, err = r.topic.Read(ctx, from, kafkaBatchBytes, wake)
+		r.fetcher, err = r.topic.Read(ctx, from, kafkaBatchBytes, j.wake)
 	}
 	if err != nil {
 		r.topic.Close()
@@ -154,9 +154,12 @@ func (r *kafkaReader) survey(p *progress) {
 }
 
 func (r *kafkaReader) records(blocks []kafka.Fetched) records {
-	decoder := r.decoder
+	decoder, size := r.decoder, 0
+	for _, block := range blocks {
+		size += block.Size
+	}
 	return records{
-		Load: decoder.Load, decoder: decoder, blocks: len(blocks),
+		Load: decoder.Load, decoder: decoder, blocks: len(blocks), small: size < 1<<20,
 		feed: &duck.Feed{Columns: decoder.Columns, Blocks: len(blocks), Open: func(block int) func(*duck.Row) bool { return r.scan(blocks[block], block) }},
 		find: func(block int, index int64) (string, []byte, error) {
 			record := blocks[block].Records[index]

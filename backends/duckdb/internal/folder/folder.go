@@ -119,11 +119,14 @@ func (f *Folder) refresh() error {
 	if err != nil {
 		return err
 	}
-	present := make(map[*File]bool, len(entries))
+	gone := f.markGone(entries)
 	f.held = nil
 	for _, listed := range entries {
+		known := f.files[listed.name] != nil
 		file := f.file(listed.name)
-		present[file] = true
+		if old := gone[entry{size: listed.size, modified: listed.modified}]; old != nil && !known {
+			file.Position = old.Position // renamed, as its mark will confirm or deny
+		}
 		if file.listed != listed {
 			// A clock that is ahead must not make a file look busy for ever.
 			file.listed, file.heldUntil, file.quietSince = listed, time.Time{}, time.Unix(0, min(listed.modified, began.UnixNano()))
@@ -136,14 +139,25 @@ func (f *Folder) refresh() error {
 			f.queue = append(f.queue, file)
 		}
 	}
-	for _, file := range f.files {
-		if !present[file] && !file.Gone {
-			file.Gone, f.moved[file] = true, true
-		}
-	}
 	// Polling works on every file system. This pace keeps it to a hundredth of a core.
 	f.nextList = time.Now().Add(min(max(100*time.Millisecond, 100*time.Since(began)), 10*time.Second))
 	return nil
+}
+
+// markGone notes the files that have just gone, and returns them by size and time.
+func (f *Folder) markGone(entries []entry) map[entry]*File {
+	present := make(map[string]bool, len(entries))
+	for _, listed := range entries {
+		present[listed.name] = true
+	}
+	gone := map[entry]*File{}
+	for name, file := range f.files {
+		if !present[name] && !file.Gone {
+			file.Gone, f.moved[file] = true, true
+			gone[entry{size: file.Size, modified: file.Modified}] = file
+		}
+	}
+	return gone
 }
 
 // Read returns about budget bytes of unread records, or none when there are

@@ -178,7 +178,7 @@ func (t *Topic) fetch(ctx context.Context, partition int, offset int64, wait tim
 			Partition: int32(partition), CurrentLeaderEpoch: -1, FetchOffset: offset, LogStartOffset: -1, PartitionMaxBytes: fetchBytes,
 		}}}},
 	}}
-	err = retry(ctx, func(ctx context.Context) error {
+	err = t.retry(ctx, func(ctx context.Context) error {
 		response, err := t.roundTrip(ctx, request)
 		if err == nil {
 			fetched, err = parseFetch(response.(rawResponse), offset)

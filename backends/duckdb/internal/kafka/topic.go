@@ -33,11 +33,16 @@ type Topic struct {
 	name   string
 	shared *kafkaclient.Topic
 	hangUp context.CancelFunc
+	outage Outage
 }
+
+// An Outage is told, from any goroutine, of a request that keeps failing. What
+// it returns is called when the request succeeds or is given up.
+type Outage func(error) (over func())
 
 // Dial connects, and fails at once if the brokers cannot be reached or do not
 // have the topic. It never creates one.
-func Dial(ctx context.Context, connector connectors.Kafka, password string) (*Topic, error) {
+func Dial(ctx context.Context, connector connectors.Kafka, password string, outage Outage) (*Topic, error) {
 	shared, err := kafkaclient.New(connector, password)
 	if err != nil {
 		return nil, err
@@ -45,7 +50,7 @@ func Dial(ctx context.Context, connector connectors.Kafka, password string) (*To
 	alive, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	shared.Transport.Dial, shared.Transport.Context, shared.Transport.MetadataTTL = dialWhile(alive), alive, metadataAge
 	shared.Client.Timeout = requestTimeout
-	topic := &Topic{name: connector.Topic, shared: shared, hangUp: hangUp}
+	topic := &Topic{name: connector.Topic, shared: shared, hangUp: hangUp, outage: outage}
 	if _, err := shared.Partitions(ctx); err != nil {
 		topic.Close()
 		return nil, err
@@ -122,7 +127,7 @@ func (t *Topic) At(ctx context.Context, at time.Time) (Offsets, error) {
 }
 
 func (t *Topic) offsets(ctx context.Context, timestamp int64) (offsets Offsets, err error) {
-	err = retry(ctx, func(ctx context.Context) error {
+	err = t.retry(ctx, func(ctx context.Context) error {
 		count, err := t.partitions(ctx)
 		if err != nil {
 			return err
@@ -155,8 +160,8 @@ func (t *Topic) offsets(ctx context.Context, timestamp int64) (offsets Offsets, 
 }
 
 // retry repeats a request through leader changes and broker restarts.
-func retry(ctx context.Context, request func(context.Context) error) error {
-	deadline := time.Now().Add(outageLimit)
+func (t *Topic) retry(ctx context.Context, request func(context.Context) error) error {
+	deadline, reported := time.Now().Add(outageLimit), false
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
 		err := request(attempt)
@@ -166,6 +171,10 @@ func retry(ctx context.Context, request func(context.Context) error) error {
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("still failing after %s: %w", outageLimit, err)
+		}
+		if pause == time.Second && !reported {
+			reported = true
+			defer t.outage(fmt.Errorf("waiting for the Kafka topic %q: %w", t.name, err))()
 		}
 		select {
 		case <-ctx.Done():

@@ -32,7 +32,7 @@ func (t *Topic) Writer() *Writer { return &Writer{topic: t} }
 // error, or a retry that it makes itself, some may have been written twice.
 func (w *Writer) Write(ctx context.Context, messages []Message) error {
 	var count int
-	err := retry(ctx, func(ctx context.Context) (err error) {
+	err := w.topic.retry(ctx, func(ctx context.Context) (err error) {
 		count, err = w.topic.partitions(ctx)
 		return err
 	})
@@ -73,7 +73,7 @@ func (t *Topic) produce(ctx context.Context, partition int, messages []Message) 
 	for len(messages) > 0 {
 		batch := messages[:fitting(messages)]
 		messages = messages[len(batch):]
-		err := retry(ctx, func(ctx context.Context) error {
+		err := t.retry(ctx, func(ctx context.Context) error {
 			records := make([]kafkago.Record, len(batch))
 			for i, message := range batch {
 				records[i] = kafkago.Record{Key: kafkago.NewBytes(message.Key), Value: kafkago.NewBytes(message.Value)}

@@ -33,6 +33,8 @@ type Program struct {
 type Source struct {
 	steps.Input
 	Password string
+	// Ordered says that its rows can reach a sink with no step between that regroups them.
+	Ordered bool
 	// Load is for showing. The loop makes its own, for what only the input tells.
 	Load codec.Load
 }
@@ -79,10 +81,28 @@ func LowerSteps(p *plan.Plan, options backends.Options) (program *Program, err e
 	if program.Steps, err = steps.Lower(p); err != nil {
 		return program, err
 	}
+	ordered := passedThrough(p)
 	for i, input := range program.Steps.Inputs {
-		program.Sources[i].Input = input
+		program.Sources[i].Input, program.Sources[i].Ordered = input, ordered[input.Source]
 	}
 	return program, nil
+}
+
+// passedThrough returns the steps whose rows reach a sink as they arrive.
+func passedThrough(p *plan.Plan) map[plan.Node]bool {
+	reaches := map[plan.Node]bool{}
+	for _, sink := range p.Sinks {
+		_, discarded := sink.Connector.(connectors.Discard)
+		reaches[sink.Input] = reaches[sink.Input] || !discarded
+	}
+	for _, step := range slices.Backward(p.Steps) {
+		if reaches[step] && step.Props().Emit == plan.OnArrival {
+			for _, input := range step.Inputs() {
+				reaches[*input] = true
+			}
+		}
+	}
+	return reaches
 }
 
 // Resumable reports whether the job has a place in its input that is worth
