@@ -189,8 +189,8 @@ func TestQueryStreamsALargeResultInOrder(t *testing.T) {
 
 func TestReplayDropsWhatALiveStreamWould(t *testing.T) {
 	var rows []types.Row
-	for i, seconds := range []time.Duration{10, 50, 120, 30, 240} {
-		rows = append(rows, types.Row{types.TimeValue(midnight.Add(seconds * time.Second)), types.Int64Value(1 << i)})
+	for i, seconds := range []int{10, 50, 120, 30, 240} {
+		rows = append(rows, types.Row{types.TimeValue(midnight.Add(time.Duration(seconds) * time.Second)), types.Int64Value(1 << i)})
 	}
 	table := perMinute(expr.CreateSource("in", connectors.Rows{Rows: rows, Stream: true}, at, id).Watermark(at, 10*time.Second))
 	newPlace(t).gives(table, backends.Once, "0 3", "2 4")

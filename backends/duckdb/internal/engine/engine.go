@@ -29,7 +29,11 @@ type Engine struct {
 // New returns an engine. It touches nothing until a job starts.
 func New(target backends.Target) (*Engine, error) {
 	state, err := filepath.Abs(cmp.Or(target.State, target.Records.Dir))
-	return &Engine{catalog: catalog{target.Address}, target: target, state: state, runs: map[string]*run{}}, err
+	database := target.Address
+	if database != "" && !filepath.IsAbs(database) {
+		database = filepath.Join(target.Dir, database)
+	}
+	return &Engine{catalog: catalog{database}, target: target, state: state, runs: map[string]*run{}}, err
 }
 
 func (e *Engine) surroundings(d backends.Deployment) surroundings {

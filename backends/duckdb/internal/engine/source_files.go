@@ -284,7 +284,8 @@ func (r *filesReader) scan(decoder *codec.Decoder, piece folder.Piece, block int
 func texts(format record.Format, pieces []folder.Piece) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for _, piece := range pieces {
-			for text, rest := []byte(nil), piece.Data; len(rest) > 0; {
+			for rest := piece.Data; len(rest) > 0; {
+				var text []byte
 				if text, rest, _ = format.Next(rest); !yield(text) {
 					return
 				}

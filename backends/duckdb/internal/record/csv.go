@@ -133,7 +133,8 @@ func (c CSV) Positional() Splitter {
 
 // Begin implements [Format]: it passes the title and matches the header.
 func (c CSV) Begin(head []byte, atEOF bool) (Splitter, int, error) {
-	rest, ended := head, false
+	var ended bool
+	rest := head
 	for range c.settings.Skip {
 		if _, rest, ended = c.lines.Next(rest); !ended {
 			return nil, 0, nil
