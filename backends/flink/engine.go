@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,6 +106,13 @@ func (e *engine) open(ctx context.Context, settings []backends.Setting, setup []
 		}
 	}
 	return session, nil
+}
+
+// openForQueries returns a session for the driver's own queries, in a runtime mode.
+func (e *engine) openForQueries(ctx context.Context, mode string, setup ...string) (*rest.Session, error) {
+	settings := slices.DeleteFunc(slices.Clone(e.target.Settings), func(s backends.Setting) bool { return s.Key == lower.RecoveryPath })
+	settings = append(settings, backends.Setting{Key: "execution.runtime-mode", Value: mode}, backends.Setting{Key: "pipeline.name", Value: queryName})
+	return e.open(ctx, settings, setup)
 }
 
 func (e *engine) close(ctx context.Context, session *rest.Session) {

@@ -47,11 +47,8 @@ func (e *engine) checkTopics(ctx context.Context, program *lower.Program) error 
 // of each source with the most common first.
 func (e *engine) layouts(ctx context.Context, program *lower.Program) (map[string][]lower.Layout, error) {
 	layouts := map[string][]lower.Layout{}
-	settings := append(slices.Clip(e.target.Settings),
-		backends.Setting{Key: "execution.runtime-mode", Value: "batch"}, backends.Setting{Key: "pipeline.name", Value: queryName})
-	settings = slices.DeleteFunc(slices.Clone(settings), func(s backends.Setting) bool { return s.Key == lower.RecoveryPath })
 	for _, query := range program.Headers {
-		session, err := e.open(ctx, settings, []string{query.Setup})
+		session, err := e.openForQueries(ctx, "batch", query.Setup)
 		if err != nil {
 			return nil, err
 		}

@@ -24,6 +24,27 @@ type Row struct {
 	Fields []json.RawMessage `json:"fields"`
 }
 
+// Column describes a column of a result.
+type Column struct {
+	Name string `json:"name"`
+	Type Type   `json:"logicalType"`
+}
+
+// Type is one of Flink's types, with the parameters that its name calls for.
+type Type struct {
+	Name      string `json:"type"`
+	Nullable  bool   `json:"nullable"`
+	Precision int    `json:"precision"`
+	Scale     int    `json:"scale"`
+	Element   *Type  `json:"elementType"`
+	Key       *Type  `json:"keyType"`
+	Value     *Type  `json:"valueType"`
+	Fields    []struct {
+		Name string `json:"name"`
+		Type Type   `json:"fieldType"`
+	} `json:"fields"`
+}
+
 // Result is what a statement yields, read page by page.
 type Result struct {
 	gateway Endpoint
@@ -36,7 +57,8 @@ type fetched struct {
 	JobID   string `json:"jobID"`
 	Next    string `json:"nextResultUri"`
 	Results struct {
-		Data []Row `json:"data"`
+		Columns []Column `json:"columns"`
+		Data    []Row    `json:"data"`
 	} `json:"results"`
 }
 
@@ -56,6 +78,9 @@ func (r *Result) JobID(ctx context.Context) (string, error) {
 	}
 	return r.first.JobID, nil
 }
+
+// Columns describes the rows, once [Result.JobID] has succeeded.
+func (r *Result) Columns() []Column { return r.first.Results.Columns }
 
 // Pages yields the rows in runs, none empty, until the result ends or fails.
 // It can be called once.
