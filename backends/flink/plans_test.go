@@ -40,6 +40,7 @@ func TestFlinkPlansEachStepAsMeant(t *testing.T) {
 	clocked := expr.CreateSource("clocked", connectors.Kafka{Topic: "clocked"}, id).ProcessingTime(now)
 	byID := expr.PartitionBy(id).OrderBy(at.Asc())
 	sessions := events.Session(at, time.Minute).GroupBy(id).Agg(n.Set(x.Count()))
+	again := sessions.View()
 	hops := events.Hop(at, 2*time.Minute, time.Minute).Offset(time.Second).GroupBy(x).Agg(n.Set(name.CountDistinct()))
 
 	backend := cluster(t)
@@ -51,7 +52,7 @@ func TestFlinkPlansEachStepAsMeant(t *testing.T) {
 		{"hop by a float", hops.Filter(n.Gt(lit.Int(1))), "WindowAggregate"},
 		{"window of windows", hops.Tumble(expr.WindowTime, time.Hour).Top(2, x.Desc()), "WindowRank"},
 		{"top of sessions", sessions.GroupBy(expr.WindowStart, expr.WindowEnd).Top(1, n.Desc()), "WindowRank"},
-		{"sessions regrouped", sessions.GroupBy(expr.WindowStart, expr.WindowEnd).Agg(n.Max().As("most")), "WindowAggregate"},
+		{"sessions joined", sessions.SemiJoin(again, expr.WindowStart.Of(sessions).Eq(expr.WindowStart.Of(again)), expr.WindowEnd.Of(sessions).Eq(expr.WindowEnd.Of(again))), "WindowJoin"},
 		{"session with no key", events.Session(at, time.Minute).Agg(n.Sum().Where(x.Gt(lit.Int(0))).As("sum")), "WindowAggregate"},
 		{"hard aggregates", events.Tumble(at, time.Hour).Agg(x.Variance().As("v"), name.First(x).As("f"), expr.Collect(n).As("c"), x.Max().As("m")), "WindowAggregate"},
 		{"processing time", clocked.Filter(now.Hour().Ge(lit.Int(0))).Tumble(now, time.Second).Agg(now.Max().As("last")), "WindowAggregate"},
@@ -95,13 +96,14 @@ func TestRefusals(t *testing.T) {
 		{jobOf("j", events.Join(labels, id.Eq(key)).Join(versions.Select(since), at.Eq(since)), topic).ExpireState(time.Hour), "must keep its own"},
 		{jobOf("j", events.AsOfJoin(upserts, at, since, id.Eq(key)), topic), "a delete has no other time"},
 		{jobOf("j", events.Select(n.Lead(1).Over(expr.OrderBy(at.Asc())).As("next")), connectors.Discard{}), "up to the current row"},
+		{jobOf("j", events.Session(at, time.Minute).Agg(n.Set(n.Sum())).GroupBy(expr.WindowStart, expr.WindowEnd).Agg(n.Set(n.Max())), topic), "sessions again"},
 		{jobOf("j", events.Tumble(at, 1000*24*time.Hour).Agg(n.Sum().As("n")), topic), "1,000 days"},
 		{jobOf("j", events.Select(x.Mod(lit.Float(0.1)).As("x")), topic), "no exact remainder"},
 		{jobOf("j", events.Select(id.As("Id")), connectors.Postgres{Table: "t"}), "does not quote names"},
 		{jobOf("j", events, connectors.Kafka{Topic: "out", TLS: &connectors.TLS{SkipVerify: true}}), "certificate"},
 	} {
 		_, err := backends.Compile(c.job, backends.Profile{Backend: "flink"}, backends.RunOptions{})
-		expectError(t, err, c.want, "plans_test.go:")
+		expectError(t, err, c.want, "_test.go:")
 		if !errors.Is(err, backends.ErrRefused) {
 			t.Errorf("%v is no refusal", err)
 		}

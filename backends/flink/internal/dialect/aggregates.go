@@ -113,7 +113,7 @@ func collect(c *sqlgen.Call) string {
 		return "ARRAY_SORT(" + aggregate("ARRAY_AGG", "{0} IGNORE NULLS") + ")"
 	}
 	entry := "CONCAT(" + sortKey("{0}", element) + ", ' ', CAST(RAND() AS STRING), " + valueStart + ", CAST({0} AS STRING))"
-	joined := "ARRAY_JOIN(ARRAY_SORT(" + aggregate("ARRAY_AGG", entry+" IGNORE NULLS") + "), " + entryEnd + ")"
+	joined := "ARRAY_JOIN(ARRAY_SORT(" + aggregate("ARRAY_AGG", Cast(entry, "STRING")+" IGNORE NULLS") + "), " + entryEnd + ")"
 	// The entry in front keeps a lone empty string from splitting into nothing.
 	values := "SPLIT(" + entryEnd + " || REGEXP_REPLACE(" + joined + `, '[^\x{FDD0}\x{FDD1}]*\x{FDD0}', ''), ` + entryEnd + ")"
 	return Cast("ARRAY_SLICE("+values+", 2)", "{type}")

@@ -115,8 +115,13 @@ func literal(v types.Value) string {
 	case types.KindArray:
 		return emptyArray(t.Elem())
 	case types.KindMap:
-		return "MAP_FROM_ARRAYS(" + emptyArray(t.Key()) + ", " + emptyArray(t.Elem()) + ")"
+		// Its own form of a map cannot be indexed; the array converts it.
+		return "ARRAY[MAP_FROM_ARRAYS(" + emptyArray(t.Key()) + ", " + emptyArray(t.Elem()) + ")][1]"
 	default:
+		const longestNumber = 18 // digits that the parser takes in any number
+		if t.Kind() == types.KindDecimal && len(v.Text()) > longestNumber {
+			return Cast(String(v.Text()), TypeName(t))
+		}
 		return Cast(v.Text(), TypeName(t))
 	}
 }

@@ -29,6 +29,9 @@ func compare(operator string) sqlgen.Spelling {
 		plain := between(operand(c, 0), operand(c, 1))
 		switch t := c.Args[0].Type; {
 		case t.IsFloat() && neverNaN(c.Args[1]):
+			if zero := c.Args[1]; equality && zero.IsLiteral() && zero.Value.Float() == 0 {
+				return between("ABS({0})", "0") // Several such tests become a hash set, in which -0 is not 0.
+			}
 			if equality {
 				return plain
 			}
@@ -64,7 +67,6 @@ func in(c *sqlgen.Call) string {
 	if t := c.Args[0].Type; !t.IsFloat() && t != types.Bytes {
 		return "{0} IN ({1*})"
 	}
-	// Flink makes a hash set of the list, which knows neither -0 nor equal bytes.
 	differs := make([]*plan.Expr, len(c.Args)-1)
 	for i, value := range c.Args[1:] {
 		differs[i] = plan.Call(op.Ne, c.Args[0], value)

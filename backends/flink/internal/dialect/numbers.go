@@ -31,6 +31,7 @@ var numbers = table{
 	op.Tan:   undefinedIf(isInf("{0}"), "TAN"),
 	op.Asin:  undefinedIf(signClass("ABS({0}) - 1")+" = 3", "ASIN"),
 	op.Acos:  undefinedIf(signClass("ABS({0}) - 1")+" = 3", "ACOS"),
+	op.Atan2: sqlgen.Template("ATAN2(" + oneZero("{0}") + ", " + oneZero("{1}") + ")"),
 	op.IsNaN: sqlgen.Template(isNaN("{0}")),
 	op.IsInf: sqlgen.Template(isInf("{0}")),
 
@@ -51,10 +52,12 @@ func isInf(x string) string { return "ABS(" + x + ") = CAST('Infinity' AS DOUBLE
 
 // FloatKey writes a float as text that is the same for all floats that are
 // equal. Flink groups and joins by bits, which tell -0 from 0 and NaN from NaN.
-func FloatKey(x string) string { return Cast(OneZero(x), "STRING") }
+func FloatKey(x string) string { return Cast(oneZero(x), "STRING") }
 
-// OneZero writes a float with -0 as 0. Its optimizer would drop a plain + 0.
-func OneZero(x string) string { return "(" + x + " + (ABS(SIGN(" + x + ")) - ABS(SIGN(" + x + "))))" }
+// oneZero writes a float with -0 as 0. The optimizer may drop a plain + 0.
+func oneZero(x string) string {
+	return "CASE WHEN " + x + " = 0 THEN ABS(" + x + ") ELSE " + x + " END"
+}
 
 // NaNRank writes an integer that orders floats into others, NaN and NULL.
 func NaNRank(x string) string { return "-SIGN(" + signClass(x) + ")" }

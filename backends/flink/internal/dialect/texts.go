@@ -10,6 +10,9 @@ import (
 var texts = table{
 	op.Length:     sqlgen.Func("CHAR_LENGTH"),
 	op.ByteLength: sqlgen.Template("CHAR_LENGTH(DECODE({0}, 'ISO-8859-1'))"),
+	// Java would make SS of ß, add a dot to a lowered İ and end words in ς.
+	op.Upper:      sqlgen.Template(`REPLACE(UPPER(REPLACE({0}, 'ß', U&'\FDD2')), U&'\FDD2', 'ß')`),
+	op.Lower:      sqlgen.Template("LOWER(REPLACE(REPLACE({0}, 'İ', 'i'), 'Σ', 'σ'))"),
 	op.TrimLeft:   sqlgen.Func("LTRIM"),
 	op.TrimRight:  sqlgen.Func("RTRIM"),
 	op.Substr:     substr,
@@ -36,11 +39,16 @@ var texts = table{
 		return "CASE WHEN REGEXP({0}, " + pattern(c) + ") THEN COALESCE(REGEXP_EXTRACT({0}, " + pattern(c) + ", {2}), '') END"
 	},
 
-	op.JSONScalar: sqlgen.Func("JSON_VALUE"),
+	op.JSONScalar: func(c *sqlgen.Call) string { return "JSON_VALUE(" + jsonAt(c) + ")" },
 	op.JSONString: func(c *sqlgen.Call) string {
-		wrapped := "JSON_QUERY({0}, " + c.Text("lax "+c.Constant(1).Text()) + " WITH UNCONDITIONAL ARRAY WRAPPER)"
-		return "CASE WHEN STARTSWITH(" + wrapped + `, '["') THEN JSON_VALUE({0}, {1}) END`
+		return "CASE WHEN STARTSWITH(JSON_QUERY(" + jsonAt(c) + ` WITH UNCONDITIONAL ARRAY WRAPPER), '["') THEN JSON_VALUE(` + jsonAt(c) + ") END"
 	},
+}
+
+// jsonAt writes a document and a path. The document is put inside another, since
+// Flink would not look at text that follows it.
+func jsonAt(c *sqlgen.Call) string {
+	return `'[{"v":' || {0} || '}]', ` + c.Text("lax $[0].v"+c.Constant(1).Text()[1:])
 }
 
 func pattern(c *sqlgen.Call) string {

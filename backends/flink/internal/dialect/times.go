@@ -41,11 +41,16 @@ func clockField(letter string) sqlgen.Spelling {
 }
 
 func truncate(c *sqlgen.Call) string {
+	const yearStart = "CAST(DATE_FORMAT({0}, 'uuuu-01-01') AS {type})"
 	switch unit := op.Unit(c.Constant(1).Text()); unit {
 	case op.UnitWeek: // Flink's weeks start on Sunday.
 		return "FLOOR({0} TO DAY) - (EXTRACT(ISODOW FROM " + dateOf + ") - 1) * INTERVAL '1' DAY"
-	case op.UnitYear, op.UnitQuarter, op.UnitMonth:
-		return "CAST(FLOOR(" + dateOf + " TO " + strings.ToUpper(string(unit)) + ") AS {type})"
+	case op.UnitYear: // FLOOR would go by the Julian calendar before 1583.
+		return yearStart
+	case op.UnitQuarter:
+		return "TIMESTAMPADD(MONTH, 3 * CAST(DATE_FORMAT({0}, 'Q') AS INT) - 3, " + yearStart + ")"
+	case op.UnitMonth:
+		return "CAST(DATE_FORMAT({0}, 'uuuu-MM-01') AS {type})"
 	default:
 		return "FLOOR({0} TO " + strings.ToUpper(string(unit)) + ")"
 	}

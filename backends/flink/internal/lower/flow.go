@@ -74,6 +74,11 @@ func (l *lowering) checkFlows() {
 	}
 	for _, step := range l.plan.Steps {
 		l.checkExpiry(step)
+		if n, ok := step.(*plan.Aggregate); ok && n.Emit == plan.OnWindowClose {
+			if b := n.Input.Props().Bounds; b.Closed && b.Window.Kind == plan.Session {
+				l.refuse(n.Site, "cannot aggregate sessions again by their bounds").Instead("put them in windows by expr.WindowTime first")
+			}
+		}
 		if !followsTime(step) {
 			continue
 		}
