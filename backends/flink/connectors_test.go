@@ -106,14 +106,14 @@ func TestChangelogsLeaveTheirLatestRows(t *testing.T) {
 func TestKafkaOverSASLAndTLSReadsCommittedRecords(t *testing.T) {
 	t.Parallel()
 	security, topic := enginetest.SecureKafka(t), enginetest.NewTopic(t, 1)
-	topic.Begin(t, 0, `{"id":1}`)(false)
 	topic.Send(t, enginetest.Record{Key: []byte("k"), Value: []byte(`{"id":2}`), Time: time.UnixMilli(1709294400123)})
+	topic.Begin(t, 0, `{"id":1}`)(false)
 
 	source := topic.Connector()
 	source.Brokers, source.Bounded, source.TLS = []string{security.SASLTLS}, true, &connectors.TLS{CAFile: security.CAFile}
 	source.Username, source.Password, source.Mechanism = security.Username, connectors.SecretText(security.Password), connectors.ScramSHA512
 	source.Metadata = connectors.KafkaMetadata{Key: "name", Offset: "n", Timestamp: "at"}
-	expectRows(t, cluster(t), expr.CreateSource("in", source, id, name, n, at), `2 "k" 2 2024-03-01T12:00:00.123000Z`)
+	expectRows(t, cluster(t), expr.CreateSource("in", source, id, name, n, at), `2 "k" 0 2024-03-01T12:00:00.123000Z`)
 }
 
 func TestCatalogTables(t *testing.T) {
