@@ -45,7 +45,7 @@ func exactCasts() scalarGroup {
 		is("decimal_to_float32", d.TryCast(types.Float32), line{null, "0.100", "0.1"}),
 		is("decimal_rounded", d.TryCast(types.Decimal(5, 2)), line{null, "-1.005", "-1.01"}, line{null, "999.995", null}),
 		is("decimal_narrowed", d.Cast(types.Decimal(5, 2)), line{null, "999.994", "999.99"}, line{null, "999.995", stops}),
-		is("decimal_widened", d.Cast(types.Decimal(38, 10)), line{null, "2.500", "2.5000000000"}),
+		is("decimal_widened", d.Widen(types.Decimal(38, 10)), line{null, "2.500", "2.5000000000"}),
 	}}
 }
 

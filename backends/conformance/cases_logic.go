@@ -23,7 +23,7 @@ func bools() scalarGroup {
 		is("excluded_middle", p.Or(p.Not()), line{null, null}),
 		is("contradiction", p.And(p.Not()), line{null, null}),
 		is("precedence", p.Or(q).And(p.Not()).Eq(q.IsNull()).Not().IsNull(), line{null, yes, yes}),
-		is("is_null", p.IsNull(), line{null, yes}, line{no, no}),
+		is("is_null", expr.ValueOf(p).IsNull(), line{null, yes}, line{no, no}),
 		is("not_null", p.NotNull(), line{null, no}, line{no, yes}),
 		is("text", p.Text(), line{yes, yes}, line{no, no}, line{null, null}),
 		is("number", p.Cast(types.Int64), line{yes, "1"}, line{no, "0"}, line{null, null}),
@@ -48,6 +48,7 @@ func guards() scalarGroup {
 		is("or", bad.Or(number.Gt(lit.Int(0))), line{"n/a", yes}, line{"0", no}),
 		is("coalesce", expr.Coalesce(n, number), line{"n/a", "5", "5"}, line{"12", "12"}),
 		is("overflow", expr.When(n.Lt(lit.Int(100)), doubled).When(n.Lt(lit.Int(1000)), doubled.Neg()).Else(n), line{null, maxInt64, maxInt64}),
+		is("or_fail", s.NullIf(lit.String("n/a")).OrFail("cannot cast ", s), line{"12", "12"}, line{null, null}, line{"n/a", stops}),
 		is("constant_failure", expr.If(s.Eq(lit.String("never")), lit.String("x").Cast(types.Int64), n), line{"12", "1", "1"}),
 	}}
 }

@@ -195,6 +195,7 @@ func wideDecimals() scalarGroup {
 			is("text", c.Text(), line{null, null, fine, fine}, line{null, null, "0.000000000000000001", "0.000000000000000001"},
 				line{null, null, "0.000000000000000000", "0.000000000000000000"}),
 			is("floor", c.Floor(), line{null, null, "-" + fine, "-12345678901234567891"}),
+			is("neg_and_abs", c.Neg().Abs(), line{null, null, fine, fine}),
 			is("squared", half.Mul(half), line{null, null, "1.000000001000000000", "1.000000002000000001"}),
 		)}
 }

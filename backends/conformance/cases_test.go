@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/egret/egret/backends/conformance/internal/reference"
@@ -48,6 +49,32 @@ func TestReferenceGivesAggregateExamples(t *testing.T) {
 	for _, c := range stoppingCases() {
 		if _, err := reference.Rows(c.table); !errors.Is(err, reference.ErrStops) {
 			t.Errorf("%s: got %v, want the job to stop", c.name, err)
+		}
+	}
+}
+
+func TestReferenceGivesRelations(t *testing.T) {
+	check := func(group string, c relation) {
+		got, err := reference.Rows(c.table)
+		if problem := checkStacked([]relation{c}, 0, got); err != nil || problem != "" {
+			t.Errorf("%s/%s: %v\n%s", group, c.name, err, problem)
+		}
+	}
+	for _, g := range relationGroups() {
+		for _, c := range g.cases {
+			check(g.name, c)
+		}
+	}
+	for _, g := range streamGroups() {
+		// These hang on what the reference cannot read: raw records, and the order of arrival.
+		if slices.Contains([]string{"changelogs", "field", "late"}, g.name) {
+			continue
+		}
+		for _, c := range g.cases {
+			check(g.name, c)
+			if want, _ := c.want(); len(want) == 0 {
+				t.Errorf("%s/%s has no rows, which a job that does nothing would also give", g.name, c.name)
+			}
 		}
 	}
 }

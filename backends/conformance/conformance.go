@@ -9,7 +9,7 @@
 // so -run picks any part. Cases share queries, because an engine may take
 // seconds to start one; a shared query is split up only if it fails.
 //
-// Expected rows are written out by hand from the definitions in package op, or
+// Expected rows are written out from the definitions in package op, or
 // computed from them in plain Go. Floats agree to one part in a billion.
 package conformance
 
@@ -48,6 +48,9 @@ type Backend struct {
 	// CannotStop is set for an engine that cannot stop a job, and so gives NULL
 	// for an overflow or a failed strict cast.
 	CannotStop bool
+	// NewTopic creates a Kafka topic that lasts as long as the test. The cases
+	// under stream are skipped without it.
+	NewTopic func(t testing.TB, partitions int) Topic
 }
 
 // Run runs the whole suite.
@@ -56,6 +59,9 @@ func Run(t *testing.T, backend Backend) {
 	t.Run("scalar", s.scalars)
 	t.Run("stops", s.stops)
 	t.Run("aggregate", s.aggregates)
+	t.Run("relation", s.relations)
+	t.Run("size", s.sizes)
+	t.Run("stream", s.streams)
 }
 
 // Diff compares rows in any order, as the suite does. It returns "" if they agree.
@@ -87,8 +93,11 @@ func (s *suite) rows(t *testing.T, table expr.Table) ([]types.Row, error) {
 
 // compile returns the program of a query, or why there is none.
 func (s *suite) compile(table expr.Table) (*backends.Compiled, error) {
-	job := expr.NewJob("query", expr.CreateSink("results", table, connectors.Results{}))
-	return backends.Compile(job, s.Profile, backends.RunOptions{Mode: backends.Batch})
+	return backends.Compile(query(table), s.Profile, backends.RunOptions{Mode: backends.Batch})
+}
+
+func query(table expr.Table) expr.Job {
+	return expr.NewJob("query", expr.CreateSink("results", table, connectors.Results{}))
 }
 
 // program returns the start of a query's program, for a failure's message.

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/egret/egret/backends/conformance/internal/reference"
+	"github.com/egret/egret/compile"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/types"
@@ -70,62 +72,89 @@ func each(values ...string) []line { return cross(values) }
 
 // valueOf reads a value of a case. It panics on a mistake in the case.
 func valueOf(t types.Type, text string) types.Value {
+	v, err := parse(t, text)
+	must(err)
+	return v
+}
+
+func parse(t types.Type, text string) (types.Value, error) {
 	var v types.Value
 	switch {
 	case text == null:
-		return types.Null(t)
+		return types.Null(t), nil
 	case t == types.String:
-		return types.StringValue(text)
+		return types.StringValue(text), nil
 	case t == types.Bytes:
-		return types.BytesValue([]byte(text))
+		return types.BytesValue([]byte(text)), nil
 	case t.IsNested():
-		return nestedValueOf(t, text)
+		return parseNested(t, text)
 	case t == types.Interval:
-		v, _ = valueOf(types.Int64, text).Convert(t)
+		v, _ = reference.Parse(text, types.Int64).Convert(t)
 	case t == types.Time && strings.Index(text, ":") == len("00"):
 		v = reference.Parse("2024-03-01T"+text, t)
 	default:
 		v = reference.Parse(text, t)
 	}
 	if v.IsNull() || t.Kind() == types.KindDecimal && v.Text() != text {
-		panic(fmt.Sprintf("conformance: %q is not how to write a value of type %s", text, t))
+		return v, fmt.Errorf("%q is not how to write a value of type %s", text, t)
 	}
-	return v
+	return v, nil
 }
 
-func nestedValueOf(t types.Type, text string) types.Value {
-	child := func(t types.Type, raw json.RawMessage) types.Value {
-		text := string(raw)
-		if raw == nil || text == "null" {
-			return types.Null(t)
-		}
-		if raw[0] == '"' {
-			must(json.Unmarshal(raw, &text))
-		}
-		return valueOf(t, text)
-	}
+func parseNested(t types.Type, text string) (types.Value, error) {
 	var elems []types.Value
-	if t.Kind() == types.KindArray {
-		var items []json.RawMessage
-		must(json.Unmarshal([]byte(text), &items))
-		for _, item := range items {
-			elems = append(elems, child(t.Elem(), item))
+	var errs []error
+	add := func(t types.Type, raw json.RawMessage) {
+		text := string(raw)
+		switch {
+		case raw == nil || text == "null":
+			text = null
+		case raw[0] == '"':
+			errs = append(errs, json.Unmarshal(raw, &text))
 		}
-		return types.NestedValue(t, elems...)
+		v, err := parse(t, text)
+		elems, errs = append(elems, v), append(errs, err)
 	}
+	var items []json.RawMessage
 	var fields map[string]json.RawMessage
-	must(json.Unmarshal([]byte(text), &fields))
-	if t.Kind() == types.KindStruct {
-		for _, f := range t.Fields() {
-			elems = append(elems, child(f.Type, fields[f.Name]))
+	switch t.Kind() {
+	case types.KindArray:
+		errs = append(errs, json.Unmarshal([]byte(text), &items))
+		for _, item := range items {
+			add(t.Elem(), item)
 		}
-		return types.NestedValue(t, elems...)
+	case types.KindStruct:
+		errs = append(errs, json.Unmarshal([]byte(text), &fields))
+		for _, f := range t.Fields() {
+			add(f.Type, fields[f.Name])
+		}
+	default:
+		errs = append(errs, json.Unmarshal([]byte(text), &fields))
+		// Keys go in backwards, so that no engine has them in order by chance.
+		for _, key := range slices.Backward(slices.Sorted(maps.Keys(fields))) {
+			elems = append(elems, valueOf(t.Key(), key))
+			add(t.Elem(), fields[key])
+		}
 	}
-	// Keys go in backwards, so that no engine has them in order by chance.
-	for _, key := range slices.Backward(slices.Sorted(maps.Keys(fields))) {
-		elems = append(elems, valueOf(t.Key(), key), child(t.Elem(), fields[key]))
+	return types.NestedValue(t, elems...), errors.Join(errs...)
+}
+
+// jsonOf writes a row of flat values as a JSON object.
+func jsonOf(schema types.Schema, row types.Row) string {
+	fields := map[string]json.RawMessage{}
+	for i, v := range row {
+		switch t := v.Type(); {
+		case v.IsNull():
+			fields[schema[i].Name] = nil
+		case t.IsNumeric() || t == types.Bool:
+			fields[schema[i].Name] = json.RawMessage(v.Text())
+		default:
+			fields[schema[i].Name], _ = json.Marshal(v.Text()) // A string always has a JSON form.
+		}
 	}
-	return types.NestedValue(t, elems...)
+	text, err := json.Marshal(fields)
+	must(err)
+	return string(text)
 }
 
 // must panics on a mistake in the suite itself.
@@ -168,7 +197,7 @@ func tableOf(name string, rows []line, columns ...expr.Column) expr.Table {
 
 // resultSchema returns the columns of a table that compiles.
 func resultSchema(table expr.Table) types.Schema {
-	p, err := reference.Compile(table)
+	p, err := compile.Job(query(table), compile.Options{})
 	must(err)
 	return p.Sinks[0].Schema
 }

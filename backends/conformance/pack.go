@@ -1,10 +1,12 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 
+	"github.com/egret/egret/backends"
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/types"
 )
@@ -48,6 +50,7 @@ func runPacked[C any](t *testing.T, s *suite, prefix string, p packing[C], cases
 				}
 			})
 		}
+		shared.finish(t)
 	}
 }
 
@@ -56,6 +59,8 @@ type attempts[R any] struct {
 	count int
 	try   func(t *testing.T, from, to int) (R, error)
 	done  map[[2]int]attempt[R]
+	// asked counts the cases that were run, and failed those that failed alone.
+	asked, failed int
 }
 
 type attempt[R any] struct {
@@ -70,6 +75,7 @@ func (a *attempts[R]) outcome(t *testing.T, i int) (result R, from, to int, err 
 	if a.done == nil {
 		a.done = map[[2]int]attempt[R]{}
 	}
+	a.asked++
 	for from, to = 0, a.count; ; {
 		known, ok := a.done[[2]int{from, to}]
 		if !ok {
@@ -80,10 +86,20 @@ func (a *attempts[R]) outcome(t *testing.T, i int) (result R, from, to int, err 
 			}
 		}
 		if known.err == nil || to-from == 1 {
+			if known.err != nil {
+				a.failed++
+			}
 			return known.result, from, to, known.err
 		}
 		width := (to - from + parts - 1) / parts
 		from += (i - from) / width * width
 		to = min(from+width, to)
+	}
+}
+
+// finish fails the test if the engine could run the cases apart, but not together.
+func (a *attempts[R]) finish(t *testing.T) {
+	if err := a.done[[2]int{0, a.count}].err; err != nil && !errors.Is(err, backends.ErrRefused) && a.asked == a.count && a.failed == 0 {
+		t.Errorf("the cases run apart, but together they compile and then fail: %s", shorten(err.Error()))
 	}
 }
