@@ -33,6 +33,16 @@ func TestJSONNumbersKeepEveryDigit(t *testing.T) {
 		`9007199254740993 12345678901234567890.0123456789 [10000000, NULL] "1.50 \"2.5\"" 2024-03-01T00:00:00.000000Z`)
 }
 
+func TestLongDecimalsKeepEveryDigit(t *testing.T) {
+	t.Parallel()
+	price, out := col.Decimal("price", 38, 18), enginetest.NewTopic(t, 1)
+	source := expr.CreateSource("s", files(t, nil, "a.json", `{"id":1,"price":-12345678901234567890.123456789012345678}`+"\n"+`{"price":0}`), id, price)
+	must(t, spark(t).Run(enginetest.Context(t), job(enginetest.Name(t), source.Select(id, price.Neg().As("neg"), price.Abs().As("abs")), out.Connector()), backends.RunOptions{}))
+	same(t, out.Values(t),
+		`{"id":1,"neg":12345678901234567890.123456789012345678,"abs":12345678901234567890.123456789012345678}`,
+		`{"id":null,"neg":0.000000000000000000,"abs":0.000000000000000000}`)
+}
+
 func TestSkippedRecordsAreCounted(t *testing.T) {
 	t.Parallel()
 	bad := []string{
@@ -74,8 +84,7 @@ func TestCSVGoesByItsHeader(t *testing.T) {
 	mentions(t, err, "separator", "id;key")
 	_, err = backend.Rows(ctx, read(connectors.CSV{}, "a.csv", "id,key\n1,a,extra\n"))
 	mentions(t, err, "a.csv", "1,a,extra")
-	_, err = backend.Rows(ctx, read(connectors.CSV{}, "a.csv", "id,key\n1,2\n", "b.csv", "key,id\n3,4\n"))
-	mentions(t, err, "header")
+	same(t, rowsOf(t, backend, read(connectors.CSV{}, "a [1].csv", "id,key\n1,2\n", "b%20.csv", "\uFEFF\"key\",\"mo\nre\",id\n3,,4\n")), `1 "2"`, `4 "3"`)
 }
 
 func TestPartitionedFilesReadBack(t *testing.T) {

@@ -203,11 +203,10 @@ func (r *driven) awaitOffsets(ctx context.Context, q connect.Query) error {
 		if err != nil {
 			return err
 		}
-		message := status.GetStatusMessage()
-		if !status.GetIsActive() || (!strings.HasPrefix(message, "Initializing") && !strings.HasPrefix(message, "Getting offsets")) {
+		if !status.GetIsActive() || !findsOffsets(status) {
 			return nil
 		}
-		if err := connect.Sleep(ctx, pollPause); err != nil {
+		if err := connect.Sleep(ctx, pollPause/4); err != nil {
 			return err
 		}
 	}

@@ -2,8 +2,10 @@ package spark
 
 import (
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -116,17 +118,40 @@ func layoutOf(ctx context.Context, session *connect.Session, folder lower.Folder
 			layout.Partitions = append(layout.Partitions, field.Name)
 		}
 	}
-	if folder.Header == nil {
+	if folder.Groups == nil {
 		return layout, nil
 	}
-	first, err := texts(ctx, session, folder.Header)
-	if connect.HasClass(err, "UNABLE_TO_INFER_SCHEMA") { // there is no file yet
-		return layout, nil
+	groups, err := texts(ctx, session, folder.Groups)
+	if err != nil {
+		return layout, err
 	}
-	if len(first) > 0 {
-		layout.Header = first[0]
+	for _, group := range groups {
+		var header lower.Header
+		for file := range strings.SplitSeq(group[0], "\n") {
+			path, err := url.PathUnescape(file)
+			if err != nil {
+				return layout, err
+			}
+			header.Files = append(header.Files, lower.Literally(path))
+		}
+		first, err := texts(ctx, session, folder.Header(header.Files[0]))
+		if err != nil {
+			return layout, err
+		}
+		if len(first) == 0 {
+			continue
+		}
+		header.Cells = first[0][:1]
+		if whole := first[0][1]; whole != "" {
+			cells := csv.NewReader(strings.NewReader(whole))
+			cells.Comma, cells.LazyQuotes = folder.Separator, true
+			if header.Cells, err = cells.Read(); err != nil {
+				return layout, fmt.Errorf("read the header %q: %w", whole, err)
+			}
+		}
+		layout.Headers = append(layout.Headers, header)
 	}
-	return layout, err
+	return layout, nil
 }
 
 // setUp gives the session the job's jars, functions and views.

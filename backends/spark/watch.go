@@ -8,6 +8,7 @@ import (
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/connect"
+	"github.com/egret/egret/backends/spark/internal/pb"
 )
 
 const (
@@ -153,7 +154,7 @@ func stopQueries(ctx context.Context, session *connect.Session, queries []connec
 	giveUp := time.Now().Add(longestBatch)
 	for _, q := range queries {
 		status, err := session.Status(ctx, q)
-		for err == nil && status.GetIsActive() && status.GetIsTriggerActive() && time.Now().Before(giveUp) {
+		for err == nil && inBatch(status) && time.Now().Before(giveUp) {
 			if err = connect.Sleep(ctx, pollPause/4); err == nil {
 				status, err = session.Status(ctx, q)
 			}
@@ -166,4 +167,14 @@ func stopQueries(ctx context.Context, session *connect.Session, queries []connec
 		}
 	}
 	return nil
+}
+
+// inBatch is false while a query only looks for new records.
+func inBatch(status *pb.QueryStatus) bool {
+	return status.GetIsActive() && status.GetIsTriggerActive() && !findsOffsets(status)
+}
+
+func findsOffsets(status *pb.QueryStatus) bool {
+	message := status.GetStatusMessage()
+	return strings.HasPrefix(message, "Initializing") || strings.HasPrefix(message, "Getting offsets")
 }

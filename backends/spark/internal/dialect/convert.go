@@ -27,6 +27,11 @@ func narrow(c *sqlgen.Call) string {
 		return "CASE WHEN {0} < 9223372036854775808D THEN " + tryCast + " END"
 	case from.IsFloat() && c.Type == types.Float32: // and overflows to an infinity
 		return "CASE WHEN abs(float({0})) <> " + infinity + " OR abs({0}) = " + infinity + " THEN float({0}) END"
+	case from == types.Float64 && c.Type.Kind() == types.KindDecimal && c.Type.WholeDigits() > 15:
+		// Before Java 19 a large float is not spelled in the fewest digits: 2e23 is 1.9999999999999998E23.
+		const short, long = "format_string('%.14e', {0})", "format_string('%.15e', {0})"
+		return "CASE WHEN abs({0}) < 1e15D THEN " + tryCast + " ELSE try_cast(CASE WHEN try_cast(" + short + " AS DOUBLE) = {0} THEN " + short +
+			" WHEN try_cast(" + long + " AS DOUBLE) = {0} THEN " + long + " ELSE string({0}) END AS {type}) END"
 	default:
 		return tryCast
 	}

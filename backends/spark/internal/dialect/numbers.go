@@ -22,9 +22,8 @@ var numbers = map[*op.Op]sqlgen.Spelling{
 	op.Div:    sqlgen.Func("try_divide"),
 	op.IntDiv: sqlgen.Template("{0} div nullif({1}, 0)"),
 	op.Mod:    byNumber("try_mod({0}, {1})", "try_mod({0}, {1})", "CAST(try_mod({0}, {1}) AS {type})"),
-	// Spark's own negation and abs round a decimal to 34 digits.
-	op.Neg: byNumber("-{0}", "-{0}", "CAST(try_subtract(0BD, {0}) AS {type})"),
-	op.Abs: byNumber("abs({0})", "abs({0})", "abs({0})"),
+	op.Neg:    keepingDigits("-{0}", "CASE WHEN {0} < 0 THEN substring(string({0}), 2) ELSE concat('-', string({0})) END"),
+	op.Abs:    keepingDigits("abs({0})", "ltrim('-', string({0}))"),
 
 	op.Sign: byNumber("CAST(signum({0}) AS BIGINT)", "signum({0})", "CAST(signum({0}) AS {type})"),
 	// Spark's floor and ceil of a float are a BIGINT, which saturates.
@@ -69,6 +68,17 @@ func byNumber(integer, float, decimal string) sqlgen.Spelling {
 		default:
 			return integer
 		}
+	}
+}
+
+// keepingDigits changes the sign of a long decimal in its text, since Spark's
+// own negation rounds to 34 digits.
+func keepingDigits(template, asText string) sqlgen.Spelling {
+	return func(c *sqlgen.Call) string {
+		if c.Type.Precision() > 34 {
+			return "CAST(" + asText + " AS {type})"
+		}
+		return template
 	}
 }
 

@@ -25,8 +25,6 @@ var readingSettings = map[string]string{
 const (
 	// malformedField is where Spark's parsers put a record that they cannot read.
 	malformedField = "_corrupt_record"
-	// neverNull is given to Spark as CSV's text for NULL, so that Egret's own rule decides.
-	neverNull = "\uFDD0"
 	// fractions matches each JSON number that has a fraction or an exponent, after all that leads to it.
 	fractions = `\G((?:[^"0-9-]++|"(?:[^"\\]++|\\.)*+"|-?[0-9]++(?![.eE])|-(?![0-9]))*+)(-?[0-9]++[0-9.eE+-]++)`
 )
@@ -45,7 +43,7 @@ func (l *lowering) decode(n *plan.Source, in *records, from helper, format conne
 	case connectors.CSV:
 		schema := rel.String(dialect.Schema(csvSchema(declared.Names())))
 		in.rows = rel.With(in.rows, parsed.is("from_csv("+from.sql+", "+schema+", "+optionsMap(csvReading(f))+")"))
-		return l.csvCells(in, parsed, f, wanted, func(name string) string { return name })
+		return l.csvCells(in, parsed, f, wanted)
 	}
 	cells := map[string]cell{}
 	if len(declared) != 1 && len(wanted) > 0 {
@@ -171,45 +169,6 @@ func (l *lowering) decodeDebezium(n *plan.Source, in *records, from, parsed help
 func either(condition string, then, otherwise cell) cell {
 	choose := func(a, b string) string { return "CASE WHEN " + condition + " THEN " + a + " ELSE " + b + " END" }
 	return cell{text: choose(then.text, otherwise.text), value: choose(then.value, otherwise.value), lossy: then.lossy || otherwise.lossy}
-}
-
-func csvSchema(names []string) types.Schema {
-	schema := make(types.Schema, len(names), len(names)+1)
-	for i, name := range names {
-		schema[i] = types.Field{Name: name, Type: types.String}
-	}
-	return append(schema, types.Field{Name: malformedField, Type: types.String})
-}
-
-func csvReading(f connectors.CSV) map[string]string {
-	return map[string]string{"sep": csvSeparator(f), "escape": `"`, "nullValue": neverNull}
-}
-
-func csvSeparator(f connectors.CSV) string { return strings.ReplaceAll(f.Comma(), `\`, `\\`) }
-
-// csvCells reads wanted fields from a struct, in which named gives their names.
-func (l *lowering) csvCells(in *records, parsed helper, f connectors.CSV, wanted types.Schema, named func(string) string) map[string]cell {
-	malformed := parsed.field(malformedField)
-	in.faults = append(in.faults, fault{
-		when: malformed + " IS NOT NULL", value: malformed,
-		reason: fmt.Sprintf("does not have the expected number of fields between the separator %q", f.Comma()),
-	})
-	cells := map[string]cell{}
-	for _, field := range wanted {
-		text := parsed.field(named(field.Name))
-		// Spark gives NULL for an empty field, and '' for one that is two quotes.
-		switch canBeEmpty := field.Type == types.String || field.Type == types.Bytes; {
-		case canBeEmpty && f.Null == "":
-		case f.Null == "":
-			text = "nullif(" + text + ", '')"
-		case canBeEmpty:
-			text = "nullif(coalesce(" + text + ", ''), " + rel.String(f.Null) + ")"
-		default:
-			text = "nullif(nullif(" + text + ", ''), " + rel.String(f.Null) + ")"
-		}
-		cells[field.Name] = l.textCell(text, field.Type, f.Epoch)
-	}
-	return cells
 }
 
 // textCell reads a value from its text, which for a nested one is JSON.

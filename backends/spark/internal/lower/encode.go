@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -46,6 +47,30 @@ func (l *lowering) text(field types.Field) string {
 	}
 }
 
+// hasExponents reports whether Spark would write a column's small values, 0
+// among them, as 0E-18.
+func hasExponents(field types.Field) bool { return field.Type.Scale() > 6 }
+
+// jsonObject writes columns as JSON.
+func jsonObject(schema types.Schema) string {
+	object := func(fields types.Schema) string {
+		return "to_json(" + packed(fields) + ", " + optionsMap(jsonWriting) + ")"
+	}
+	if !slices.ContainsFunc(schema, hasExponents) {
+		return object(schema)
+	}
+	members := make([]string, len(schema))
+	for i, field := range schema {
+		if hasExponents(field) {
+			name, _ := json.Marshal(field.Name) // a string always encodes
+			members[i] = "concat(" + rel.String(string(name)+":") + ", coalesce(string(" + rel.Ident(field.Name) + "), 'null'))"
+		} else {
+			members[i] = "regexp_replace(" + object(schema[i:i+1]) + `, '\\A.|.\\z', '')`
+		}
+	}
+	return "concat('{', concat_ws(',',\n  " + strings.Join(members, ",\n  ") + "), '}')"
+}
+
 // csvFields writes the fields of a CSV record.
 func (l *lowering) csvFields(schema types.Schema, f connectors.CSV) []rel.Column {
 	out := make([]rel.Column, len(schema))
@@ -62,7 +87,7 @@ func (l *lowering) csvFields(schema types.Schema, f connectors.CSV) []rel.Column
 func (l *lowering) encode(sink *plan.Sink, schema types.Schema, format connectors.Format) string {
 	switch f := format.(type) {
 	case connectors.JSON:
-		return "to_json(" + packed(schema) + ", " + optionsMap(jsonWriting) + ")"
+		return jsonObject(schema)
 	case connectors.CSV:
 		var fields []string
 		for _, field := range l.csvFields(schema, f) {

@@ -20,16 +20,29 @@ type Folder struct {
 	Source string
 	// Lines has the column value, and then one for each kind of column=value folder.
 	Lines *pb.Relation
-	// Header has the cells of the first line of a CSV file, or is nil.
-	Header *pb.Relation
+	// Groups has, for each header among CSV files, the URLs of those files, a
+	// line each. It is nil where there is no header.
+	Groups *pb.Relation
+	// Header returns the query for one file's header: its first cell and, if
+	// there are more, its whole text.
+	Header    func(file string) *pb.Relation
+	Separator rune
 }
 
 // Layout is how the files of a source are arranged when the job starts.
 type Layout struct {
 	// Partitions are the columns of the column=value folders.
 	Partitions []string
-	// Header is nil when there is no file yet. An empty cell is "".
-	Header []string
+	// Headers is empty when there is no file yet.
+	Headers []Header
+}
+
+// Header is the first line of some CSV files.
+type Header struct {
+	// Cells has "" for an empty one.
+	Cells []string
+	// Files are globs.
+	Files []string
 }
 
 // everyFile stops Spark passing over a file a week older than the newest.
@@ -49,59 +62,69 @@ func ReadOwn(format, path, schema string, stream bool) *pb.Relation {
 	return rel.Read(source, stream)
 }
 
-func (l *lowering) readFiles(n *plan.Source, c connectors.Files) records {
-	layout, raw := l.server.Layouts[n.Name], l.options.Raw(c.Options)
-	read := func(format, schema string, options map[string]string, stream bool) *pb.Relation {
-		return rel.Read(&pb.DataSource{Format: format, Schema: schema, Paths: []string{c.Path}, Options: merged(options, raw)}, stream)
+// fileReader reads the files of one source.
+type fileReader struct {
+	path    string
+	stream  bool
+	options map[string]string
+	raw     []backends.Setting
+}
+
+func (r fileReader) read(format string, schema types.Schema, paths ...string) *pb.Relation {
+	if paths == nil {
+		paths = []string{r.path}
 	}
-	options := map[string]string{}
-	if !n.Complete {
-		options["maxFileAge"] = everyFile
+	return rel.Read(&pb.DataSource{Format: format, Schema: dialect.Schema(schema), Paths: paths, Options: merged(r.options, r.raw)}, r.stream)
+}
+
+func (r fileReader) with(options map[string]string) fileReader {
+	r.options = merged(r.options, nil)
+	maps.Copy(r.options, options)
+	return r
+}
+
+func (r fileReader) atStart() fileReader {
+	r.stream = false
+	return r
+}
+
+func (l *lowering) readFiles(n *plan.Source, c connectors.Files) records {
+	layout := l.server.Layouts[n.Name]
+	reader := fileReader{path: c.Path, stream: !n.Complete, raw: l.options.Raw(c.Options)}
+	folder := Folder{Source: n.Name, Lines: reader.atStart().read("text", nil)}
+	if reader.stream {
+		reader = reader.with(map[string]string{"maxFileAge": everyFile})
 	}
 	if len(layout.Partitions) == 0 { // Spark looks into other subfolders only when it looks for no partitions
-		options["recursiveFileLookup"] = "true"
+		reader = reader.with(map[string]string{"recursiveFileLookup": "true"})
 	}
-	folder := Folder{Source: n.Name, Lines: read("text", "", nil, false)}
-	defer func() { l.program.Folders = append(l.program.Folders, folder) }()
-
 	file, line, parts := l.helper("file"), l.helper("line"), l.helper("folders")
-	in := records{position: file.sql}
-	selected := []rel.Column{file.is("_metadata.file_path")}
+	in, selected := records{position: file.sql}, []rel.Column{file.is("_metadata.file_path")}
 	partitions := slices.DeleteFunc(n.Declared.Names(), func(name string) bool { return indexFold(layout.Partitions, name) < 0 })
 	if len(partitions) > 0 {
-		selected = append(selected, parts.is("struct("+strings.Join(idents(partitions), ", ")+")"))
+		selected = append(selected, parts.is(packed(plan.Pick(n.Declared, partitions))))
 	}
 	declared, wanted := without(n.Declared, partitions), without(n.Fields, partitions)
 
 	switch f := c.Encoding().(type) {
 	case connectors.Parquet, connectors.ORC:
-		in.rows = rel.Select(read(f.Name(), dialect.Schema(n.Fields), options, !n.Complete), append(columns(n.Fields.Names()...), selected[0])...)
-		return in
+		in.rows, partitions = rel.Select(reader.read(f.Name(), n.Fields), append(columns(n.Fields.Names()...), selected[0])...), nil
 	case connectors.CSV:
-		maps.Copy(options, csvReading(f))
-		options["multiLine"] = "true"
-		names, named := declared.Names(), func(name string) string { return name }
 		if !f.NoHeader {
-			folder.Header = rel.Limit(read("csv", "", options, false), 1)
-			options["header"], options["enforceSchema"] = "true", "false"
-			names, named = l.byHeader(n, f, layout.Header, declared, wanted)
+			folder.findHeaders(reader, f)
 		}
-		if f.Skip > 0 {
-			l.refuse(n, "its CSV reader cannot skip lines above the header").Instead("remove those lines from the files")
-		}
-		schema := csvSchema(names)
-		in.rows = rel.Select(read("csv", dialect.Schema(schema), options, !n.Complete), append(selected, line.is(packed(schema)))...)
-		in.cells = l.csvCells(&in, line, f, wanted, named)
+		in.rows = l.readCSV(n, reader, f, declared, wanted, selected)
+		in.cells = l.csvCells(&in, line, f, wanted)
 	default:
 		selected = append(selected, line.is("`value`"))
 		if _, changes := f.(connectors.Debezium); changes {
 			place := l.helper("place")
 			selected, in.sequence = append(selected, place.is("struct(_metadata.file_path, _metadata.file_block_start, monotonically_increasing_id())")), place.sql
-			if !n.Complete {
+			if reader.stream {
 				l.refuse(n, "Spark does not keep the order of a stream's lines, on which changes depend").Instead("read the changes from Kafka, or as a batch")
 			}
 		}
-		in.rows = rel.Select(read("text", "", options, !n.Complete), selected...)
+		in.rows = rel.Select(reader.read("text", nil), selected...)
 		if _, text := f.(connectors.Text); !text {
 			in.rows = rel.Where(in.rows, notBlank(line))
 		}
@@ -110,30 +133,8 @@ func (l *lowering) readFiles(n *plan.Source, c connectors.Files) records {
 	for _, field := range plan.Pick(n.Declared, partitions) {
 		in.cells[field.Name] = l.textCell(parts.field(field.Name), field.Type, connectors.NoEpoch)
 	}
+	l.program.Folders = append(l.program.Folders, folder)
 	return in
-}
-
-// byHeader returns the columns of a CSV file, and the one that holds each field.
-// Spark goes by position, and fails on a file whose header is another.
-func (l *lowering) byHeader(n *plan.Source, f connectors.CSV, header []string, declared, wanted types.Schema) (names []string, named func(string) string) {
-	l.program.note("Spark takes the order of the CSV columns of %s from a file that is there at the start; a file with another header stops the job.", n.Name)
-	if header == nil {
-		header = declared.Names()
-	}
-	trimmed := make([]string, len(header))
-	for i, name := range header {
-		if trimmed[i] = strings.TrimSpace(strings.TrimPrefix(name, "\uFEFF")); name == "" {
-			name = neverNull
-		}
-		names = append(names, name)
-	}
-	for _, field := range wanted {
-		if indexFold(trimmed, field.Name) < 0 {
-			l.refuse(n, "the CSV header has no column %q; split at the separator %q it is %q", field.Name, f.Comma(), trimmed).
-				Instead("check the format's separator, and that the header is the first line")
-		}
-	}
-	return names, func(name string) string { return names[max(indexFold(trimmed, name), 0)] }
 }
 
 func indexFold(names []string, name string) int {
@@ -150,7 +151,9 @@ func (l *lowering) writeFiles(sink *plan.Sink, t table, c connectors.Files) writ
 	switch f := c.Encoding().(type) {
 	case connectors.Parquet, connectors.ORC:
 	case connectors.JSON:
-		w.options = jsonWriting
+		if w.options = jsonWriting; slices.ContainsFunc(stored, hasExponents) {
+			outputs, w.format, w.options = []rel.Column{l.helper("line").is(l.encode(sink, stored, f))}, "text", nil
+		}
 	case connectors.CSV:
 		outputs, w.options = l.csvFields(stored, f), csvWriting(f)
 		w.options["header"] = strconv.FormatBool(!f.NoHeader)
