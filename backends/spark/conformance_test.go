@@ -8,5 +8,8 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	conformance.Run(t, conformance.Backend{Profile: enginetest.Profile(t, "spark")})
+	conformance.Run(t, conformance.Backend{
+		Profile:  enginetest.Profile(t, "spark"),
+		NewTopic: enginetest.ConformanceTopic,
+	})
 }

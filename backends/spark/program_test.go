@@ -63,7 +63,7 @@ func TestRefusals(t *testing.T) {
 		{want: "no state expiry", job: job("j", sums, upserts).ExpireState(time.Hour)},
 		{want: "only rows that never change", job: job("j", sums, new(collector).sink())},
 		{want: "only append to a table", job: job("j", sums, connectors.Table{Name: "t", Upsert: true})},
-		{want: "could not delete", job: job("j", all.GroupBy(id).KeepLast(at).Select(id, key), connectors.Kafka{Topic: "t", Upsert: true, Key: []string{"id", "key"}})},
+		{want: "could not delete", job: job("j", events(topic).PrimaryKey(id).GroupBy(key).Top(3, at.Desc()), upserts)},
 		{want: "both event time and processing time", job: expr.NewJob("j",
 			expr.CreateSink("a", clocked.Tumble(at, time.Hour).Agg(expr.Count().As("n")), discard),
 			expr.CreateSink("b", clocked.Tumble(now, time.Hour).Agg(expr.Count().As("n")), discard))},
