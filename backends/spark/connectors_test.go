@@ -98,6 +98,13 @@ func TestPartitionedFilesReadBack(t *testing.T) {
 	}
 }
 
+func TestORCRefusesATimeThatItWouldChange(t *testing.T) {
+	t.Parallel()
+	source := expr.CreateSource("s", files(t, nil, "a.json", `{"at":"1969-12-31T23:59:59.5Z"}`), at)
+	out := connectors.Files{Path: enginetest.Dir(t), Format: connectors.ORC{}}
+	mentions(t, spark(t).Run(enginetest.Context(t), job(enginetest.Name(t), source, out), backends.RunOptions{}), "last second before 1970")
+}
+
 func TestOneFileAsAStreamToTheConsole(t *testing.T) {
 	t.Parallel()
 	var printed strings.Builder

@@ -66,18 +66,28 @@ func (e *engine) Start(ctx context.Context, d backends.Deployment) (backends.Run
 		return nil, err
 	}
 	if open {
-		seen, err := e.watch(job).look(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if seen.state.Active() {
-			return nil, fmt.Errorf("%w: %s; stop it before starting it again", backends.ErrAlreadyRunning, job)
-		}
-		if err := session.Release(ctx); err != nil {
+		if err := e.clear(ctx, job, session); err != nil {
 			return nil, err
 		}
 	}
 	return e.launch(ctx, session, d)
+}
+
+// clear releases the session of an earlier run, unless that still runs.
+func (e *engine) clear(ctx context.Context, job string, session *connect.Session) error {
+	seen, err := e.watch(job).look(ctx)
+	if err == nil && seen.board == nil { // another client may have only just opened it
+		if err = connect.Sleep(ctx, heartbeat); err == nil {
+			seen, err = e.watch(job).look(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if seen.state.Active() {
+		return fmt.Errorf("%w: %s; stop it before starting it again", backends.ErrAlreadyRunning, job)
+	}
+	return session.Release(ctx)
 }
 
 func (e *engine) Find(ctx context.Context, job string) (backends.Run, error) {

@@ -142,6 +142,24 @@ func TestAFailedStartLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestOfTwoClientsThatStartAtOnceOneWins(t *testing.T) {
+	t.Parallel()
+	ctx, profile := enginetest.Context(t), enginetest.Profile(t, "spark")
+	idle := job(enginetest.Name(t), events(connectors.Files{Path: folder(t)}), connectors.Discard{})
+	results := make(chan error)
+	for range 2 {
+		profile.Records = t.TempDir()
+		backend := open(t, profile)
+		go func() {
+			_, err := backend.Start(ctx, idle, backends.RunOptions{})
+			results <- err
+		}()
+	}
+	if a, b := <-results, <-results; (a == nil) == (b == nil) || !errors.Is(errors.Join(a, b), backends.ErrAlreadyRunning) {
+		t.Errorf("the starts gave %v and %v", a, b)
+	}
+}
+
 func TestConnecting(t *testing.T) {
 	ctx := enginetest.Context(t)
 	closed := open(t, backends.Profile{Backend: "spark", Address: fmt.Sprint("sc://127.0.0.1:", enginetest.FreePort(t))})

@@ -11,6 +11,8 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/connect"
 	"github.com/egret/egret/backends/spark/internal/lower"
+	"github.com/egret/egret/backends/spark/internal/pb"
+	"github.com/egret/egret/backends/spark/internal/rel"
 )
 
 const (
@@ -20,9 +22,19 @@ const (
 
 // launch starts a job in a session that is not open.
 func (e *engine) launch(ctx context.Context, session *connect.Session, d backends.Deployment) (backends.Run, error) {
-	r := &driven{engine: e, job: d.Plan.Name, session: session, done: make(chan struct{}), stopping: make(chan struct{})}
-	r.board.NeedsClient = true
+	r := &driven{
+		engine: e, job: d.Plan.Name, session: session, counts: tally{job: d.Plan.Name}, board: board{NeedsClient: true},
+		done: make(chan struct{}), stopping: make(chan struct{}),
+	}
 	err := r.post(ctx, time.Now())
+	if err == nil {
+		// Of clients that share no lock and start at once, one gets to make this view.
+		view := &pb.Command_CreateDataframeView{CreateDataframeView: &pb.CreateView{Name: "egret_started", Input: rel.Range(0)}}
+		_, err = session.Run(ctx, &pb.Command{Kind: view})
+	}
+	if connect.HasClass(err, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS") || sessionLost(err) {
+		return nil, fmt.Errorf("%w: another process is starting %s", backends.ErrAlreadyRunning, r.job)
+	}
 	if err == nil {
 		err = r.attending(ctx, func(ctx context.Context) error { return r.begin(ctx, d) })
 	}
@@ -31,6 +43,9 @@ func (e *engine) launch(ctx context.Context, session *connect.Session, d backend
 	}
 	if err != nil {
 		r.closeReceivers()
+		if sessionLost(err) { // the id may be another start's by now
+			return nil, err
+		}
 		e.release(ctx, session)
 		if r.created != "" {
 			err = errors.Join(err, e.undo(ctx, r.created))

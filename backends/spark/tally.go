@@ -16,6 +16,7 @@ const reportsKept = 100
 
 // tally adds up the progress of a job's queries in this run.
 type tally struct {
+	job     string
 	mu      sync.Mutex
 	queries map[string]*queryTally
 	// partial is set once Spark may have dropped reports that were not counted.
@@ -61,7 +62,7 @@ func (t *tally) add(query connect.Query, reports []connect.Progress) {
 		}
 		q.counted = report.Timestamp
 		for _, source := range report.Sources {
-			if lower.IsInput(source.Description) {
+			if lower.IsInput(t.job, source.Description) {
 				q.in[source.Description] += source.NumInputRows
 			}
 		}

@@ -25,7 +25,9 @@ type watched struct {
 	counts tally
 }
 
-func (e *engine) watch(job string) *watched { return &watched{engine: e, job: job} }
+func (e *engine) watch(job string) *watched {
+	return &watched{engine: e, job: job, counts: tally{job: job}}
+}
 
 // sighting is what a look at a job's session shows.
 type sighting struct {

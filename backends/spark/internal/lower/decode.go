@@ -119,12 +119,8 @@ func isWhole(t types.Type, epoch connectors.EpochUnit) bool {
 	return t.IsInteger() || t == types.Interval || (t == types.Time && epoch != connectors.NoEpoch)
 }
 
-func needsExact(t types.Type, epoch connectors.EpochUnit) (found bool) {
-	mapLeaves(t, func(leaf types.Type) types.Type {
-		found = found || isWhole(leaf, epoch) || leaf.Kind() == types.KindDecimal
-		return leaf
-	})
-	return found
+func needsExact(t types.Type, epoch connectors.EpochUnit) bool {
+	return holds(t, func(leaf types.Type) bool { return isWhole(leaf, epoch) || leaf.Kind() == types.KindDecimal })
 }
 
 func (l *lowering) jsonCells(wanted types.Schema, loose, exact helper, epoch connectors.EpochUnit) map[string]cell {

@@ -149,7 +149,9 @@ func (l *lowering) writeFiles(sink *plan.Sink, t table, c connectors.Files) writ
 		l.refuseSink(sink, "every column names a folder, which leaves none for the files")
 	}
 	switch f := c.Encoding().(type) {
-	case connectors.Parquet, connectors.ORC:
+	case connectors.Parquet:
+	case connectors.ORC:
+		t.Relation, w.options = withoutORCFault(t.Relation, stored), map[string]string{"compression": "snappy"} // Flink cannot read zstd
 	case connectors.JSON:
 		if w.options = jsonWriting; slices.ContainsFunc(stored, hasExponents) {
 			outputs, w.format, w.options = []rel.Column{l.helper("line").is(l.encode(sink, stored, f))}, "text", nil
@@ -168,4 +170,21 @@ func (l *lowering) writeFiles(sink *plan.Sink, t table, c connectors.Files) writ
 	}
 	w.rows, w.options = rel.Select(t.Relation, outputs...), merged(w.options, l.options.Raw(c.Options))
 	return w
+}
+
+// withoutORCFault stops the job at a time in the last second before 1970, which
+// ORC would store as one a second later.
+func withoutORCFault(rows *pb.Relation, schema types.Schema) *pb.Relation {
+	var tests []string
+	for _, field := range schema {
+		if column := rel.Ident(field.Name); field.Type == types.Time {
+			tests = append(tests, "unix_millis("+column+") BETWEEN -999 AND -1")
+		} else if holds(field.Type, func(t types.Type) bool { return t == types.Time }) {
+			tests = append(tests, "to_json("+column+`) RLIKE '"1969-12-31T23:59:59[.](?!000)'`)
+		}
+	}
+	if tests == nil {
+		return rows
+	}
+	return rel.Where(rows, "CASE WHEN "+strings.Join(tests, " OR ")+"\nTHEN raise_error('ORC cannot hold a time in the last second before 1970; write Parquet') ELSE true END")
 }

@@ -74,8 +74,8 @@ const OutMetric = "out"
 
 // IsInput reports whether a source that Spark describes is one of the job's, and
 // not a stage or the ticks of processing time.
-func IsInput(description string) bool {
-	return !strings.Contains(description, "/stage/") && !strings.HasPrefix(description, "RateStreamV2[rowsPerSecond=1, rampUpTimeSeconds=0, numPartitions=1")
+func IsInput(job, description string) bool {
+	return !strings.Contains(description, "/"+job+"/stage/") && !strings.HasPrefix(description, "RateStreamV2[rowsPerSecond=1, rampUpTimeSeconds=0, numPartitions=1")
 }
 
 // Guarantee implements [backends.Program].
