@@ -190,6 +190,14 @@ func TestFieldThatNoRecordHasIsReported(t *testing.T) {
 	}
 }
 
+func TestRowOfSeparatorsIsEmptyOnlyIfItCannotBeData(t *testing.T) {
+	p := newPlace(t)
+	p.write("a", "at\tid\n\t\n2024-03-01\t1\n")
+	table := expr.CreateSource("in", p.in(connectors.CSV{Separator: "\t"}), at, id)
+	p.gives(table.Select(id), backends.Batch, "NULL", "1")
+	p.gives(perMinute(table.Watermark(at, 0)), backends.Batch, "0 1")
+}
+
 func TestTextFilesKeepEveryLine(t *testing.T) {
 	p := newPlace(t)
 	p.write("a.txt", "\uFEFF one \r\n\n\"two\"")

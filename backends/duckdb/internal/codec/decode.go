@@ -194,6 +194,7 @@ func (d *decoding) part(format connectors.Format, declared, wanted types.Schema,
 		csv := record.NewCSV(format, declared.Names(), wanted.Names())
 		for i, f := range wanted {
 			p.fields[f.Name] = field{csvText(d.cell(types.String), f.Type), text.conversion(f.Type)}
+			csv.Required = csv.Required || f.NotNull || f.Name == d.source.EventTime
 			if f.Type.IsNested() && holds(f.Type, types.KindDecimal) {
 				csv.Exact = append(csv.Exact, i)
 			}

@@ -23,6 +23,8 @@ type CSV struct {
 	wanted    []string
 	// Exact lists the cells that hold JSON whose numbers must keep every digit.
 	Exact []int
+	// Required says that some cell may not be NULL, so a row of none cannot be data.
+	Required bool
 }
 
 // NewCSV returns the format that picks the wanted columns out of the declared ones.
@@ -79,6 +81,14 @@ func quotedSize(text []byte) int {
 			return size
 		}
 	}
+}
+
+// Blank implements [Format]. A spreadsheet saves an empty row as its separators.
+func (c CSV) Blank(record []byte) bool {
+	if c.Required && bytes.HasPrefix(record, c.separator) {
+		record = bytes.TrimLeft(record, string(c.separator))
+	}
+	return c.lines.Blank(record) && (c.Required || !bytes.Contains(record, c.separator))
 }
 
 // Whole implements [Format].
