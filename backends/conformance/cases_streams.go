@@ -29,11 +29,8 @@ func streamOf(name string, delay time.Duration, columns []expr.Column, phases ..
 	s, schema := stream{feed: feed{name: name}}, schemaOf(columns)
 	var source connectors.Rows
 	for _, phase := range phases {
-		var records []Record
-		for _, row := range rowsOf(schema, lines(phase)) {
-			records, source.Rows = append(records, Record{Value: jsonOf(schema, row)}), append(source.Rows, row)
-		}
-		s.phases = append(s.phases, records)
+		rows := rowsOf(schema, lines(phase))
+		s.phases, source.Rows = append(s.phases, recordsOf(schema, rows)), append(source.Rows, rows...)
 	}
 	source.Stream = true
 	eventTime := col.Time(schema[0].Name)

@@ -24,7 +24,7 @@ func TestReferenceGivesScalarExamples(t *testing.T) {
 					continue
 				}
 				if want == stops || err != nil && got.IsNull() || !reference.Agree(got, valueOf(got.Type(), want)) {
-					t.Errorf("%s/%s%s = %s, %v; want %q", g.name, c.name, g.describe(g.input(example)), got, err, want)
+					t.Errorf("%s/%s%s = %s, %v; want %q", g.name, c.name, g.describe(c, g.input(example)), got, err, want)
 				}
 			}
 		}

@@ -11,11 +11,16 @@
 //
 // Expected rows are written out from the definitions in package op, or
 // computed from them in plain Go. Floats agree to one part in a billion.
+//
+// The cases under random come from seeds, and may be refused without being listed.
+// EGRET_EXPRESSIONS, EGRET_PLANS and EGRET_STREAMS say how many to run, and
+// EGRET_SEED the batch to start from.
 package conformance
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -27,6 +32,7 @@ import (
 	"github.com/egret/egret/backends/conformance/internal/reference"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr"
+	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
 )
 
@@ -45,6 +51,9 @@ type Backend struct {
 	// Differs maps cases to the documented reason for which the engine gives
 	// another answer. They are skipped.
 	Differs map[string]string
+	// Unreliable lists operations that random cases leave out, for a test that
+	// runs on a stand-in for the real engine.
+	Unreliable []*op.Op
 	// CannotStop is set for an engine that cannot stop a job, and so gives NULL
 	// for an overflow or a failed strict cast.
 	CannotStop bool
@@ -62,6 +71,7 @@ func Run(t *testing.T, backend Backend) {
 	t.Run("relation", s.relations)
 	t.Run("size", s.sizes)
 	t.Run("stream", s.streams)
+	t.Run("random", s.samples)
 }
 
 // Diff compares rows in any order, as the suite does. It returns "" if they agree.
@@ -106,7 +116,15 @@ func (s *suite) program(table expr.Table) string {
 	if err != nil {
 		return ""
 	}
-	return shorten(compiled.Program.String())
+	return show(compiled)
+}
+
+func show(compiled *backends.Compiled) string {
+	var steps strings.Builder
+	for _, step := range compiled.Plan.Steps {
+		fmt.Fprintf(&steps, "%s: %s\n", step.Props().Label, step.Describe())
+	}
+	return shorten(steps.String()) + shorten(compiled.Program.String())
 }
 
 func shorten(text string) string {
@@ -134,7 +152,7 @@ func (s *suite) excuse(name string, compiling error) func(*testing.T) {
 	switch pattern, differs := matches(slices.Sorted(maps.Keys(s.Differs)), name); {
 	case differs:
 		return func(t *testing.T) { t.Skipf("differs: %s", s.Differs[pattern]) }
-	case refused && listed:
+	case refused && (listed || strings.HasPrefix(name, "random/")):
 		return func(t *testing.T) { t.Skipf("refused: %v", compiling) }
 	case refused:
 		return func(t *testing.T) { t.Errorf("%q is refused, but is not listed in Refuses: %v", name, compiling) }

@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"testing"
 
@@ -20,6 +19,9 @@ type packing[C any] struct {
 	check func(cases []C, i int, rows []types.Row) string
 	// most is the most cases in one query.
 	most int
+	// parts, if set, returns smaller cases, smallest first. The first that also
+	// fails is reported in the place of the case.
+	parts func(C) []C
 }
 
 // runPacked runs each case as a subtest of t, which is named prefix. Nothing is
@@ -35,23 +37,44 @@ func runPacked[C any](t *testing.T, s *suite, prefix string, p packing[C], cases
 		}
 	}
 	for chunk := range slices.Chunk(runnable, p.most) {
-		shared := &attempts[[]types.Row]{count: len(chunk), try: func(t *testing.T, from, to int) ([]types.Row, error) {
-			return s.rows(t, p.query(chunk[from:to]))
-		}}
+		shared, problem := p.share(s, chunk)
 		for i, c := range chunk {
 			t.Run(p.name(c), func(t *testing.T) {
-				rows, from, to, err := shared.outcome(t, i)
-				problem := fmt.Sprint(err)
-				if err == nil {
-					problem = p.check(chunk[from:to], i-from, rows)
-				}
-				if problem != "" {
-					t.Errorf("%s\nOn its own the case compiles to:\n%s", shorten(problem), s.program(p.query([]C{c})))
+				if wrong := problem(t, i); wrong != "" {
+					smallest, wrong := p.shrink(t, s, c, wrong)
+					t.Errorf("%s\nOn its own the case compiles to:\n%s", shorten(wrong), s.program(p.query([]C{smallest})))
 				}
 			})
 		}
 		shared.finish(t)
 	}
+}
+
+// share returns what tells the problem with each of cases, or "".
+func (p packing[C]) share(s *suite, cases []C) (*attempts[[]types.Row], func(t *testing.T, i int) string) {
+	shared := &attempts[[]types.Row]{count: len(cases), try: func(t *testing.T, from, to int) ([]types.Row, error) {
+		return s.rows(t, p.query(cases[from:to]))
+	}}
+	return shared, func(t *testing.T, i int) string {
+		rows, from, to, err := shared.outcome(t, i)
+		if err != nil {
+			return err.Error()
+		}
+		return p.check(cases[from:to], i-from, rows)
+	}
+}
+
+func (p packing[C]) shrink(t *testing.T, s *suite, c C, wrong string) (C, string) {
+	if p.parts != nil {
+		parts := p.parts(c)
+		_, problem := p.share(s, parts)
+		for i, part := range parts {
+			if wrong := problem(t, i); wrong != "" {
+				return part, wrong
+			}
+		}
+	}
+	return c, wrong
 }
 
 // attempts runs a range of cases together, and on failure ever smaller ranges.

@@ -136,7 +136,7 @@ func checkStacked(cases []relation, i int, got []types.Row) string {
 		return diff
 	}
 	p, err := reference.Compile(cases[i].table)
-	if err == nil && p.Sinks[0].Order != nil && !slices.EqualFunc(want, got, reference.AgreeRows) {
+	if err == nil && cases[i].written != nil && p.Sinks[0].Order != nil && !slices.EqualFunc(want, got, reference.AgreeRows) {
 		return fmt.Sprintf("got the order %v, want %v", got, want)
 	}
 	return ""

@@ -33,6 +33,8 @@ type scalar struct {
 	// examples are inputs, in the order of the group's columns, and then the
 	// result. They pin down the reference, which gives the result for other rows.
 	examples []line
+	// parts are smaller cases that this one is made of.
+	parts []scalar
 }
 
 // kind is a type of value, such as [expr.Num].
@@ -125,12 +127,14 @@ func (g scalarGroup) input(example line) types.Row {
 	return rowsOf(schemaOf(g.columns), []line{example[:len(example)-1]})[0]
 }
 
-// describe shows the values of a row that are not NULL.
-func (g scalarGroup) describe(row types.Row) string {
+// describe shows the values of a row that a case reads.
+func (g scalarGroup) describe(c scalar, row types.Row) string {
+	p, err := reference.Compile(g.table().Select(c.output("v", nil)))
+	must(err)
 	var parts []string
 	for i, v := range row {
-		if !v.IsNull() {
-			parts = append(parts, g.columns[i].Field().Name+" = "+v.String())
+		if name := g.columns[i].Field().Name; p.Sources[0].Fields.Index(name) >= 0 {
+			parts = append(parts, name+" = "+v.String())
 		}
 	}
 	return "(" + strings.Join(parts, ", ") + ")"
@@ -138,22 +142,26 @@ func (g scalarGroup) describe(row types.Row) string {
 
 func (s *suite) scalars(t *testing.T) {
 	for _, g := range scalarGroups() {
-		t.Run(g.name, func(t *testing.T) { s.scalarGroup(t, "scalar/"+g.name, g) })
+		t.Run(g.name, func(t *testing.T) { s.scalarGroup(t, "scalar/"+g.name, g, g.inputs()) })
 	}
 }
 
-func (s *suite) scalarGroup(t *testing.T, prefix string, g scalarGroup) {
-	rows := g.inputs()
-	cases := make([]solved, len(g.cases))
-	for i, c := range g.cases {
-		var err error
-		if cases[i], err = g.solve(c, rows); err != nil {
-			t.Fatal(err)
+func (s *suite) scalarGroup(t *testing.T, prefix string, g scalarGroup, rows []types.Row) {
+	solve := func(unsolved []scalar) []solved {
+		var cases []solved
+		for _, c := range unsolved {
+			if solution, err := g.solve(c, rows); err != nil {
+				t.Error(err)
+			} else {
+				cases = append(cases, solution)
+			}
 		}
+		return cases
 	}
 	runPacked(t, s, prefix, packing[solved]{
-		most: 60,
-		name: func(c solved) string { return c.name },
+		most:  60,
+		parts: func(c solved) []solved { return solve(c.parts) },
+		name:  func(c solved) string { return c.name },
 		query: func(cases []solved) expr.Table {
 			outputs := []expr.Output{rowID}
 			for i, c := range cases {
@@ -162,9 +170,9 @@ func (s *suite) scalarGroup(t *testing.T, prefix string, g scalarGroup) {
 			return g.table(rows...).Select(outputs...)
 		},
 		check: func(cases []solved, i int, got []types.Row) string {
-			return checkColumn(got, i+1, cases[i].want, func(row int) string { return g.describe(rows[row]) })
+			return checkColumn(got, i+1, cases[i].want, func(row int) string { return g.describe(cases[i].scalar, rows[row]) })
 		},
-	}, cases)
+	}, solve(g.cases))
 }
 
 // checkColumn compares a column of rows, whose first column numbers them, with want.

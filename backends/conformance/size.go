@@ -28,11 +28,11 @@ func (s *suite) sizes(t *testing.T) {
 		"casts":     nested(func(v expr.Num) expr.Num { return v.Text().Cast(types.Int64) }),
 		"branches":  nested(func(v expr.Num) expr.Num { return expr.If(x.Gt(lit.Int(0)), v.Add(n).Abs(), n) }),
 		"shared":    nested(func(v expr.Num) expr.Num { return v.Mod(v.Sign()) }),
-		"union":     func(size int) expr.Table { return taggedUnion(input, 10*size) },
+		"union":     func(size int) expr.Table { return taggedUnion(input, 2*size) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			half, _ := s.compile(job(25))
-			whole, err := s.compile(job(50))
+			half, _ := s.compile(job(100))
+			whole, err := s.compile(job(200))
 			if settle := s.excuse("size/"+name, err); settle != nil {
 				settle(t)
 				return

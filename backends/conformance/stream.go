@@ -94,7 +94,7 @@ func (s *suite) streamGroup(t *testing.T, prefix string, g streamGroup) {
 				err = errors.New(problems[i-from])
 			}
 			if compiled, _ := g.compile(s.Profile, c); err != nil {
-				t.Errorf("%s\nOn its own the case compiles to:\n%s", shorten(err.Error()), shorten(compiled.Program.String()))
+				t.Errorf("%s\nOn its own the case compiles to:\n%s", shorten(err.Error()), show(compiled))
 			}
 		})
 	}
