@@ -64,17 +64,21 @@ func newRelease(t *testing.T) release {
 	must(t, err)
 	must(t, errors.Join(zip.CreateFromDir(file, r.Version, absolute(t, checkout)), file.Close()))
 
+	return r
+}
+
+// forgetAtEnd removes the release from the module cache when the test ends.
+func (r release) forgetAtEnd(t *testing.T) {
 	cache, err := tool(checkout, nil, "go", "env", "GOMODCACHE")
 	must(t, err)
+	cache = strings.TrimSpace(cache)
 	t.Cleanup(func() {
-		cache := strings.TrimSpace(cache)
 		downloads, err := filepath.Glob(filepath.Join(cache, "cache", "download", modulePath, "@v", r.Version.Version+".*"))
 		must(t, err)
 		for _, path := range append(downloads, filepath.Join(cache, r.String())) {
 			must(t, os.RemoveAll(path))
 		}
 	})
-	return r
 }
 
 // build makes a new module of the payments example that requires the release.
@@ -91,8 +95,17 @@ func (r release) build(t *testing.T, env ...string) *program {
 	return p
 }
 
-func TestAnOutsideModuleTakesEgretFromAZip(t *testing.T) {
-	r, proxy := newRelease(t), &program{t: t, dir: t.TempDir()}
+// Both routes fetch the same release, so that it is compiled once.
+func TestAnOutsideModuleRunsTheJob(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t)
+	t.Run("from a zip", r.testFromZip)
+	t.Run("from git", r.testFromGit)
+}
+
+func (r release) testFromZip(t *testing.T) {
+	r.forgetAtEnd(t)
+	proxy := &program{t: t, dir: t.TempDir()}
 	stem := modulePath + "/@v/" + r.Version.Version
 	proxy.write(stem+".info", fmt.Sprintf(`{"Version":%q}`, r.Version.Version))
 	proxy.write(stem+".mod", read(t, checkout+"/go.mod"))
@@ -115,8 +128,9 @@ func TestAnOutsideModuleTakesEgretFromAZip(t *testing.T) {
 	}
 }
 
-func TestAnOutsideModuleTakesEgretFromGit(t *testing.T) {
-	r, repository := newRelease(t), filepath.Join(t.TempDir(), "egret")
+func (r release) testFromGit(t *testing.T) {
+	r.forgetAtEnd(t)
+	repository := filepath.Join(t.TempDir(), "egret")
 	must(t, zip.Unzip(repository, r.Version, r.zip))
 	env := []string{
 		"GOPRIVATE=" + modulePath, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_COUNT=3",
