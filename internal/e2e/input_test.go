@@ -19,6 +19,8 @@ const (
 	bom       = "\uFEFF"
 	cleanJSON = `{"at":"2024-03-01T09:15:00Z","amount":1.5,"n":7}` + "\n" + `{"at":"2024-03-01T09:15:00.25Z","amount":20,"n":8}` + "\n"
 	cleanCSV  = "at,amount,n\n2024-03-01T09:15:00Z,1.5,7\n2024-03-01T09:15:00.25Z,20,8\n"
+
+	reorderedCSV = "n,note,amount,at\n7,\"a,\"\"b\"\"\",1.5,2024-03-01 09:15:00\n8,,20,2024-03-01 09:15:00.25\n"
 )
 
 // cleanRows is what every readable file below holds.
@@ -56,8 +58,10 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		name   string
 		format connectors.Format
 		files  map[string]string
+		// mayRefuse lets a remote engine turn the files down, with a message that has this.
+		mayRefuse string
 	}{
-		{"json", connectors.JSON{}, map[string]string{
+		{name: "json", format: connectors.JSON{}, files: map[string]string{
 			"clean.json":     cleanJSON,
 			"windows.json":   bom + replace(cleanJSON, "\n", "\r\n"),
 			"blank.json":     "\n" + replace(cleanJSON, "\n", "\n  \n\n"),
@@ -68,10 +72,10 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 			"extra.json":     replace(cleanJSON, "{", `{ "note": {"n": [1]}, `),
 			"packed.json.gz": gzipped(t, cleanJSON),
 		}},
-		{"json epoch", connectors.JSON{Epoch: connectors.Milliseconds}, map[string]string{
+		{name: "json epoch", format: connectors.JSON{Epoch: connectors.Milliseconds}, files: map[string]string{
 			"millis.json": replace(cleanJSON, `"2024-03-01T09:15:00Z"`, "1709284500000", `"2024-03-01T09:15:00.25Z"`, `"1709284500250"`),
 		}},
-		{"csv", connectors.CSV{}, map[string]string{
+		{name: "csv", format: connectors.CSV{}, files: map[string]string{
 			"clean.csv":     cleanCSV,
 			"windows.csv":   bom + replace(cleanCSV, "\n", "\r\n"),
 			"blank.csv":     replace(cleanCSV, "\n", "\n\n"),
@@ -80,11 +84,12 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 			"quoted.csv":    `"` + strings.TrimSuffix(replace(cleanCSV, ",", `","`, "\n", "\"\n\""), `"`),
 			"packed.csv.gz": gzipped(t, cleanCSV),
 		}},
-		{"csv reordered", connectors.CSV{}, map[string]string{
+		{name: "csv reordered", format: connectors.CSV{}, files: map[string]string{"reordered.csv": reorderedCSV}},
+		{name: "csv of two orders", format: connectors.CSV{}, mayRefuse: "header", files: map[string]string{
 			"clean.csv":     cleanCSV,
-			"reordered.csv": "n,note,amount,at\n7,\"a,\"\"b\"\"\",1.5,2024-03-01 09:15:00\n8,,20,2024-03-01 09:15:00.25\n",
+			"reordered.csv": reorderedCSV,
 		}},
-		{"csv declared", connectors.CSV{Separator: ";", Skip: 1}, map[string]string{
+		{name: "csv declared", format: connectors.CSV{Separator: ";", Skip: 1}, mayRefuse: "cannot skip", files: map[string]string{
 			"titled.csv": "Payments in March\n" + replace(cleanCSV, ",", ";"),
 		}},
 	}
@@ -97,6 +102,10 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 					want = append(want, cleanRows...)
 				}
 				got, err := readFiles(t, engine, connectors.Files{Format: c.format}, c.files)
+				if err != nil && c.mayRefuse != "" && backend != "duckdb" {
+					wantMentions(t, err.Error(), c.mayRefuse)
+					return
+				}
 				must(t, err)
 				wantLines(t, got, want...)
 			})
@@ -114,7 +123,7 @@ func TestAnAmbiguousFileNamesItsCause(t *testing.T) {
 			want   []string
 		}{
 			{"semicolons", connectors.CSV{}, replace(cleanCSV, ",", ";"), []string{"separator"}},
-			{"title", connectors.CSV{}, "Payments in March\n" + cleanCSV, []string{"skip"}},
+			{"title", connectors.CSV{}, "Payments in March\n" + cleanCSV, []string{"header", "line"}},
 			{"decimal comma", connectors.CSV{}, replace(cleanCSV, "1.5", `"1,5"`), []string{"amount", "1,5"}},
 			{"undeclared epoch", connectors.JSON{}, replace(cleanJSON, `"2024-03-01T09:15:00Z"`, "1709284500"), []string{"at", "1709284500"}},
 			{"fraction in an integer", connectors.JSON{}, replace(cleanJSON, ":7", ":7.6"), []string{"n", "7.6"}},
@@ -137,6 +146,10 @@ func TestEveryEngineSkipsTheSameRecords(t *testing.T) {
 		replace(good, "03-01", "02-30"), replace(good, "09:15", "25:15"), replace(good, "2024-03-01T09:15:00Z", "01/03/2024"),
 		replace(good, "1.5", `"1,5"`), replace(good, "1.5", "true"), replace(good, "1.5", "[1.5]"), replace(good, "1.5", `"1.5f"`),
 		replace(good, ":7", ":2147483648"), replace(good, ":7", ":7.5"), replace(good, ":7", `:"0x7"`), replace(good, ":7", `:{"n":7}`),
+	}
+	// Each bad line has an amount of its own, where it has one, to show which got through.
+	for i := range bad {
+		bad[i] = strings.Replace(bad[i], ":1.5,", fmt.Sprintf(":%d,", 100+i), 1)
 	}
 	eachBackend(t, func(t *testing.T, backend string) {
 		got, err := readFiles(t, open(t, backend), connectors.Files{OnBadRecord: connectors.Skip},

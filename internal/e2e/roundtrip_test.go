@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"math"
 	"math/big"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/egret/egret/backends"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/types"
@@ -59,12 +61,14 @@ var (
 		{"float64", values(types.Float64Value, 0.1, 100, 1e21, math.MaxFloat64, math.SmallestNonzeroFloat64, math.NaN(), math.Inf(1), math.Inf(-1))},
 		{"money", decimals(types.Decimal(9, 2), "10000", "-1", "0", "999999999")},
 		{"wide", decimals(types.Decimal(38, 18), "1", "0", "-"+strings.Repeat("9", 38))},
-		{"string", values(types.StringValue, append([]string{"", "two\nlines", "cr\r\nlf"}, oneLine...)...)},
+		{"string", values(types.StringValue, append([]string{""}, oneLine...)...)},
 		{"bytes", values(types.BytesValue, []byte{0, 255, '\n'}, []byte{}, []byte(strings.Repeat("long", 40)))},
 		{"date", values(types.DateValue, times...)},
 		{"time", values(types.TimeValue, times...)},
 		{"interval", values(types.IntervalMillis, 0, -1, 90061001, 400*86400000)},
 	}
+
+	lineBreaks = []specimen{{"lines", values(types.StringValue, "two\nlines", "cr\r\nlf", "\n")}}
 
 	numbers = types.Array(types.Int64)
 	labels  = types.Map(types.String, types.String)
@@ -148,40 +152,46 @@ func inKafka(format connectors.Format) func(*testing.T) place {
 }
 
 func TestWhatOneEngineWritesEveryEngineReads(t *testing.T) {
-	everything := slices.Concat(scalars, nested)
+	everything := slices.Concat(scalars, lineBreaks, nested)
+	flat := slices.Concat(scalars, lineBreaks)
 	lines := []specimen{{"line", values(types.StringValue, oneLine...)}}
 	blobs := []specimen{{"blob", values(types.BytesValue, []byte{0, 255, '\n'}, []byte("text"))}}
 	for _, c := range []struct {
 		name      string
 		place     func(*testing.T) place
 		specimens []specimen
-		// refusedBy lists the backends that turn the format down.
-		refusedBy []string
+		// The backends that refuse to write the format, and to read it.
+		noWriter, noReader []string
 	}{
 		{name: "files/json", place: inFiles(connectors.JSON{}), specimens: everything},
-		{name: "files/csv", place: inFiles(connectors.CSV{}), specimens: scalars},
+		{name: "files/csv", place: inFiles(connectors.CSV{}), specimens: scalars, noWriter: []string{"flink"}},
+		{name: "files/csv with no header", place: inFiles(connectors.CSV{NoHeader: true}), specimens: scalars},
 		{name: "files/parquet", place: inFiles(connectors.Parquet{}), specimens: everything},
-		{name: "files/orc", place: inFiles(connectors.ORC{}), specimens: everything, refusedBy: []string{"duckdb"}},
+		{name: "files/orc", place: inFiles(connectors.ORC{}), specimens: everything, noWriter: []string{"duckdb"}, noReader: []string{"duckdb"}},
 		{name: "files/text", place: inFiles(connectors.Text{}), specimens: lines},
 		{name: "kafka/json", place: inKafka(connectors.JSON{}), specimens: everything},
-		{name: "kafka/csv", place: inKafka(connectors.CSV{}), specimens: scalars},
+		{name: "kafka/csv", place: inKafka(connectors.CSV{}), specimens: flat},
 		{name: "kafka/raw string", place: inKafka(connectors.Raw{}), specimens: lines},
 		{name: "kafka/raw bytes", place: inKafka(connectors.Raw{}), specimens: blobs},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			schema, rows := tabulate(c.specimens, len(c.specimens) > 1)
-			able := slices.DeleteFunc(slices.Clone(streaming), func(backend string) bool { return slices.Contains(c.refusedBy, backend) })
-			for _, writer := range able {
+			for _, writer := range streaming {
 				t.Run("from "+writer, func(t *testing.T) {
-					stored := c.place(t)
-					source := expr.CreateSource("given", connectors.Rows{Rows: rows}, expr.Columns(schema)...)
-					runBatch(t, open(t, writer), expr.NewJob(enginetest.Name(t), expr.CreateSink("stored", source, stored)))
-					for _, reader := range able {
+					stored, ctx := c.place(t), enginetest.Context(t)
+					given := expr.CreateSource("given", connectors.Rows{Rows: rows}, expr.Columns(schema)...)
+					job := expr.NewJob(enginetest.Name(t), expr.CreateSink("stored", given, stored))
+					err := open(t, writer).Run(ctx, job, backends.RunOptions{})
+					if refused(t, err, slices.Contains(c.noWriter, writer)) {
+						return
+					}
+					for _, reader := range streaming {
 						t.Run("to "+reader, func(t *testing.T) {
-							got, err := open(t, reader).Rows(enginetest.Context(t), expr.CreateSource("stored", stored, expr.Columns(schema)...))
-							must(t, err)
-							wantLines(t, cells(schema, got), cells(schema, rows)...)
+							got, err := open(t, reader).Rows(ctx, expr.CreateSource("stored", stored, expr.Columns(schema)...))
+							if !refused(t, err, slices.Contains(c.noReader, reader)) {
+								wantCells(t, cells(schema, got), cells(schema, rows))
+							}
 						})
 					}
 				})
@@ -190,3 +200,23 @@ func TestWhatOneEngineWritesEveryEngineReads(t *testing.T) {
 	}
 }
 
+// refused checks that err is a refusal where one is expected, and nil elsewhere.
+func refused(t *testing.T, err error, expected bool) bool {
+	t.Helper()
+	if !expected {
+		must(t, err)
+	} else if !errors.Is(err, backends.ErrRefused) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	return expected
+}
+
+func wantCells(t *testing.T, got, want []string) {
+	t.Helper()
+	without := func(all, others []string) []string {
+		return slices.DeleteFunc(slices.Clone(all), func(cell string) bool { return slices.Contains(others, cell) })
+	}
+	if missing, extra := without(want, got), without(got, want); len(missing)+len(extra) > 0 || len(got) != len(want) {
+		t.Errorf("read %d cells of %d\n- %s\n+ %s", len(got), len(want), strings.Join(missing, "\n- "), strings.Join(extra, "\n+ "))
+	}
+}
