@@ -47,6 +47,7 @@ func guards() scalarGroup {
 		is("and", bad.Not().And(number.Gt(lit.Int(0))), line{"n/a", no}, line{"12", yes}),
 		is("or", bad.Or(number.Gt(lit.Int(0))), line{"n/a", yes}, line{"0", no}),
 		is("coalesce", expr.Coalesce(n, number), line{"n/a", "5", "5"}, line{"12", "12"}),
+		is("coalesce_of_if", expr.Coalesce(s.Length(), expr.When(doubled.Gt(lit.Int(0)).And(doubled.Lt(lit.Int(9))), doubled).ElseNull()), line{"12", maxInt64, "2"}),
 		is("overflow", expr.When(n.Lt(lit.Int(100)), doubled).When(n.Lt(lit.Int(1000)), doubled.Neg()).Else(n), line{null, maxInt64, maxInt64}),
 		is("or_fail", s.NullIf(lit.String("n/a")).OrFail("cannot cast ", s), line{"12", "12"}, line{null, null}, line{"n/a", stops}),
 		is("constant_failure", expr.If(s.Eq(lit.String("never")), lit.String("x").Cast(types.Int64), n), line{"12", "1", "1"}),

@@ -8,6 +8,7 @@ import (
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/col"
 	"github.com/egret/egret/expr/lit"
+	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
 )
 
@@ -199,6 +200,17 @@ func sorts() relationGroup {
 			Agg(expr.Count().As("n"), val.Sum().As("v"), tag.Sum().As("tags")), "1500 3000 375750"),
 		gives("nested_through_steps", lefts.GroupBy(key).Agg(expr.Collect(val).As("all")).Join(rights, key.Of(rights).Eq(lit.String("d"))).
 			Select(col.Array("all", val)), "[1,2]; [3]; -; [5]"),
+	}}
+}
+
+// native calls the engine's own ABS, which SQL has everywhere.
+func native(backend string) relationGroup {
+	abs := &op.Function{
+		Name: "own_abs", Params: []types.Type{types.Int64}, Result: types.Int64,
+		Implementations: []op.Implementation{op.SQL{For: backend, Text: "ABS({0})"}},
+	}
+	return relationGroup{name: "native", cases: []relation{
+		gives("function", lefts.Select(expr.Native[expr.Num](abs, val.Sub(lit.Int(3))).As("v")), "2; 1; 0; -; 2"),
 	}}
 }
 

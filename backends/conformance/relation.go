@@ -50,7 +50,7 @@ func relationGroups() []relationGroup {
 }
 
 func (s *suite) relations(t *testing.T) {
-	for _, g := range relationGroups() {
+	for _, g := range append(relationGroups(), native(s.engine.Name())) {
 		t.Run(g.name, func(t *testing.T) { s.relationGroup(t, "relation/"+g.name, g) })
 	}
 }
