@@ -7,19 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/connect"
 	"github.com/egret/egret/backends/spark/internal/lower"
-)
-
-const (
-	// How long to wait on a query between looks at its progress.
-	countingPause   = 5 * time.Second
-	deliveringPause = 300 * time.Millisecond
-	// outage is how long the server may be out of reach before the job is given up.
-	outage = time.Minute
 )
 
 // driven is the handle on a job that this process started and attends. It keeps
@@ -37,8 +27,9 @@ type driven struct {
 	mu    sync.Mutex
 	board board
 
-	stopOnce sync.Once
-	stopping chan struct{}
+	// stopping ends when the job is asked to stop.
+	stopping  context.Context
+	askToStop context.CancelFunc
 	// err and state are set before done is closed.
 	done  chan struct{}
 	err   error
@@ -78,7 +69,15 @@ func (r *driven) Status(ctx context.Context) (backends.Status, error) {
 	return r.counts.status(backends.Running, nil), nil
 }
 
-func (r *driven) askToStop() { r.stopOnce.Do(func() { close(r.stopping) }) }
+// untilAsked returns a context that also ends when the job is asked to stop.
+func (r *driven) untilAsked(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(r.stopping, cancel)
+	return ctx, func() {
+		forget()
+		cancel()
+	}
+}
 
 func closed(signal <-chan struct{}) bool {
 	select {
@@ -113,7 +112,7 @@ func (r *driven) drive(alive context.Context) {
 	err := r.attending(alive, run)
 	r.closeReceivers()
 
-	stopped := closed(r.stopping) || alive.Err() != nil
+	stopped := closed(r.stopping.Done()) || alive.Err() != nil
 	switch {
 	case stopped && (err == nil || errors.Is(err, context.Canceled)):
 		r.state = backends.Stopped
@@ -180,15 +179,8 @@ func (r *driven) beat(ctx context.Context) {
 }
 
 func (r *driven) runBatch(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := r.untilAsked(ctx)
 	defer cancel()
-	go func() {
-		select {
-		case <-r.stopping:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
 	for _, q := range r.program.Queries {
 		var err error
 		if q.Delivers() {
@@ -212,106 +204,4 @@ func (r *driven) countSkipped(ctx context.Context) error {
 		r.counts.skip(rows[0])
 	}
 	return nil
-}
-
-func (r *driven) runStream(ctx context.Context) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return r.countSkipped(groupCtx) })
-	ended := map[*lower.Query]chan struct{}{}
-	for _, q := range r.program.Queries {
-		ended[q] = make(chan struct{})
-	}
-	for _, q := range r.program.Queries {
-		group.Go(func() error {
-			if waits(q) {
-				if err := r.startAfterStages(groupCtx, q, ended); err != nil {
-					return err
-				}
-			}
-			if err := r.follow(groupCtx, q); err != nil {
-				return err
-			}
-			close(ended[q])
-			return nil
-		})
-	}
-	return group.Wait()
-}
-
-func (r *driven) startAfterStages(ctx context.Context, q *lower.Query, ended map[*lower.Query]chan struct{}) error {
-	for _, stage := range q.After {
-		select {
-		case <-ended[stage]:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	if closed(r.stopping) {
-		return nil
-	}
-	return r.startQuery(ctx, q)
-}
-
-// follow counts and delivers a query's output until the query ends or is stopped.
-func (r *driven) follow(ctx context.Context, q *lower.Query) error {
-	started := r.queries()
-	i := slices.IndexFunc(started, func(started connect.Query) bool { return started.Name == q.Name })
-	if i < 0 {
-		return nil
-	}
-	f := follower{driven: r, query: q, running: started[i], delivered: -1}
-	reached := time.Now()
-	for {
-		ended, err := f.step(ctx)
-		switch {
-		case err == nil && ended:
-			return nil
-		case err == nil:
-			reached = time.Now()
-		case !errors.Is(err, connect.ErrUnreachable) || time.Since(reached) > outage:
-			return err
-		default:
-			if err := connect.Sleep(ctx, heartbeat); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-type follower struct {
-	*driven
-	query   *lower.Query
-	running connect.Query
-	counted time.Time
-	// delivered is the count of written rows when the outbox was last emptied.
-	delivered int64
-}
-
-func (f *follower) step(ctx context.Context) (ended bool, err error) {
-	if closed(f.stopping) {
-		if err := stopQueries(ctx, f.session, []connect.Query{f.running}); err != nil {
-			return false, err
-		}
-	}
-	ended, failed := f.session.Await(ctx, f.running, deliveringPause)
-	if failed != nil && !connect.HasClass(failed, "STREAM_FAILED") {
-		return false, failed
-	}
-	ended = ended || failed != nil
-	if ended || f.query.Delivers() || time.Since(f.counted) > countingPause {
-		if err := f.counts.update(ctx, f.session, f.running); err != nil {
-			return false, err
-		}
-		f.counted = time.Now()
-	}
-	if !f.query.Delivers() {
-		return ended, failed
-	}
-	if written := f.counts.written(f.query.Name); ended || written > f.delivered {
-		if err := f.emptyOutbox(ctx); err != nil {
-			return false, err
-		}
-		f.delivered = written
-	}
-	return ended, failed
 }

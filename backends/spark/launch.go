@@ -24,8 +24,9 @@ const (
 func (e *engine) launch(ctx context.Context, session *connect.Session, d backends.Deployment) (backends.Run, error) {
 	r := &driven{
 		engine: e, job: d.Plan.Name, session: session, counts: tally{job: d.Plan.Name}, board: board{NeedsClient: true},
-		done: make(chan struct{}), stopping: make(chan struct{}),
+		done: make(chan struct{}),
 	}
+	r.stopping, r.askToStop = context.WithCancel(context.Background())
 	err := r.post(ctx, time.Now())
 	if err == nil {
 		// Of clients that share no lock and start at once, one gets to make this view.

@@ -92,7 +92,12 @@ func Profile(t testing.TB, backend string) backends.Profile {
 	case "duckdb":
 	case "spark":
 		profile.Address = Spark(t)
-		profile.Settings = map[string]string{"spark.sql.shuffle.partitions": "2"}
+		profile.Settings = map[string]string{
+			"spark.sql.shuffle.partitions": "2",
+			// Without its native library Hadoop starts several processes for each local checkpoint file.
+			"spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
+			"spark.sql.streaming.checkpointFileManagerClass":      "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager",
+		}
 	case "flink":
 		profile.Address, profile.JobManager = Flink(t), FlinkJobManager(t)
 		profile.Checkpoint = time.Second

@@ -5,7 +5,6 @@ import (
 
 	"github.com/egret/egret/backends/spark/internal/pb"
 	"github.com/egret/egret/backends/spark/internal/rel"
-	"github.com/egret/egret/compile/plan"
 )
 
 const (
@@ -43,12 +42,12 @@ func (l *lowering) checkSizes() {
 		site := l.plan.Sinks[0].Site
 		switch total := measure(r); {
 		case total.depth > mostDepth:
-			l.errs.Add(plan.Refuse(site, "the job is more than %d Spark relations deep, which would overflow Spark's stack", mostDepth).Instead(remedy))
+			l.refuseAt(site, "the job is more than %d Spark relations deep, which would overflow Spark's stack", mostDepth).Instead(remedy)
 		case total.relations > mostRelations:
-			l.errs.Add(plan.Refuse(site, "the job is more than %d Spark relations, counting a shared step at each use", mostRelations).Instead(remedy))
+			l.refuseAt(site, "the job is more than %d Spark relations, counting a shared step at each use", mostRelations).Instead(remedy)
 		case proto.Size(r) > mostBytes:
-			l.errs.Add(plan.Refuse(site, "the job and its in-memory rows take more than the %d MiB of one request to Spark", mostBytes>>20).
-				Instead("read the rows from a file"))
+			l.refuseAt(site, "the job and its in-memory rows take more than the %d MiB of one request to Spark", mostBytes>>20).
+				Instead("read the rows from a file")
 		}
 	}
 	for _, view := range l.views {

@@ -3,6 +3,7 @@ package lower
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -213,10 +214,19 @@ func (l *lowering) step(step plan.Node) table {
 	}
 }
 
-func (l *lowering) refuse(step plan.Node, reason string, args ...any) *plan.Error {
-	err := plan.Refuse(step.Props().Site, "spark cannot run %s: "+reason, append([]any{step.Describe()}, args...)...)
+// refusal is a reason that has been recorded, and may still be given a remedy.
+type refusal struct{ err *plan.Error }
+
+func (r refusal) Instead(remedy string) { r.err.Remedy = remedy }
+
+func (l *lowering) refuseAt(site plan.Site, format string, args ...any) refusal {
+	err := plan.Refuse(site, format, args...)
 	l.errs.Add(err)
-	return err
+	return refusal{err}
+}
+
+func (l *lowering) refuse(step plan.Node, reason string, args ...any) refusal {
+	return l.refuseAt(step.Props().Site, "spark cannot run %s: %s", step.Describe(), fmt.Sprintf(reason, args...))
 }
 
 func helperPrefix(p *plan.Plan) string {

@@ -38,10 +38,8 @@ type writer struct {
 	guarantee   backends.Guarantee
 }
 
-func (l *lowering) refuseSink(sink *plan.Sink, reason string, args ...any) *plan.Error {
-	err := plan.Refuse(sink.Site, "spark cannot write sink %s (%s): "+reason, append([]any{sink.Name, sink.Connector.Kind()}, args...)...)
-	l.errs.Add(err)
-	return err
+func (l *lowering) refuseSink(sink *plan.Sink, reason string, args ...any) refusal {
+	return l.refuseAt(sink.Site, "spark cannot write sink %s (%s): %s", sink.Name, sink.Connector.Kind(), fmt.Sprintf(reason, args...))
 }
 
 func (l *lowering) sink(sink *plan.Sink) {
