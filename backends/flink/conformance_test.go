@@ -10,6 +10,7 @@ import (
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Backend{
 		Profile: enginetest.Profile(t, "flink"),
+		NewTopic: enginetest.ConformanceTopic,
 		Refuses: []string{"scalar/float_pairs/mod"},
 		Differs: map[string]string{
 			"scalar/special_upper/upper":                "Java expands ligatures and a few other letters",

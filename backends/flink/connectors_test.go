@@ -60,11 +60,17 @@ func TestGlobsGzipAndPartitionFolders(t *testing.T) {
 	expectRows(t, backend, expr.CreateSource("out", out, id, name).GroupBy(name).Agg(expr.Count().As("rows")), `"a/b c+0" 10000`, `"a/b c+1" 10000`)
 }
 
-func TestNestedJSONIsNotRounded(t *testing.T) {
+func TestJSONIsNeitherRoundedNorCutShort(t *testing.T) {
 	t.Parallel()
-	source := connectors.Files{Path: folder(t, map[string]string{"a.json": `{"ids":[1,1.7]}`}), Bounded: true}
-	_, err := cluster(t).Rows(enginetest.Context(t), expr.CreateSource("in", source, col.Array("ids", id)))
-	expectError(t, err, `field "ids"`, "1.7")
+	backend := cluster(t)
+	read := func(content string) expr.Table {
+		return expr.CreateSource("in", connectors.Files{Path: folder(t, map[string]string{"a.json": content}), Bounded: true}, col.Array("ids", id))
+	}
+	expectRows(t, backend, read("\uFEFF{\"ids\":[1]}\r\n\n {\"other\":{},\"ids\":[\"2\"]} "), "[1]", "[2]")
+	for content, want := range map[string]string{`{"ids":[1,1.7]}`: `field "ids"`, `{"ids":[1]}{"ids":[2]}`: "not one JSON object"} {
+		_, err := backend.Rows(enginetest.Context(t), read(content))
+		expectError(t, err, "a.json", want)
+	}
 }
 
 func TestChangelogsLeaveTheirLatestRows(t *testing.T) {

@@ -128,17 +128,18 @@ func (e *engine) prepare(ctx context.Context, d backends.Deployment, resuming bo
 	if !ok {
 		return nil, errors.New("the program was not lowered for flink")
 	}
-	if err := e.checkTopics(ctx, program); err != nil {
+	positioned, err := e.checkTopics(ctx, program, resuming)
+	if err != nil {
 		return nil, err
 	}
-	if !resuming && len(program.Headers) == 0 {
+	if len(positioned)+len(program.Headers) == 0 {
 		return program, nil
 	}
 	layouts, err := e.layouts(ctx, program)
 	if err != nil {
 		return nil, err
 	}
-	return lower.Lower(d.Plan, d.Options, lower.Facts{Resuming: resuming, Layouts: layouts})
+	return lower.Lower(d.Plan, d.Options, lower.Facts{Positioned: positioned, Layouts: layouts})
 }
 
 func (e *engine) Explain(ctx context.Context, d backends.Deployment) (string, error) {

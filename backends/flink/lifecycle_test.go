@@ -97,6 +97,23 @@ func TestABadRecordFailsAStreamWhichThenResumes(t *testing.T) {
 	await(t, start(t, backend, job), valuesOf(t, out), `{"id":1}`, `{"id":2}`)
 }
 
+func TestOffsetsThatKafkaDeletedStopTheJob(t *testing.T) {
+	t.Parallel()
+	ctx, backend, in, out := enginetest.Context(t), cluster(t), enginetest.NewTopic(t, 1), enginetest.NewTopic(t, 1)
+	early := time.Now().Add(-time.Hour)
+	in.Send(t, enginetest.Record{Value: []byte(`{"id":1}`), Time: early}, enginetest.Record{Value: []byte(`{"id":2}`), Time: early.Add(time.Minute)})
+	source := in.Connector()
+	source.Start.At = early.Add(time.Second)
+	job := jobOf(enginetest.Name(t), expr.CreateSource("in", source, id), out.Connector())
+	running := start(t, backend, job)
+	await(t, running, valuesOf(t, out), `{"id":2}`)
+	check(t, running.Stop(ctx))
+
+	in.Produce(t, 0, `{"id":3}`, `{"id":4}`)
+	in.DeleteBefore(t, 3)
+	expectError(t, backend.Run(ctx, job, backends.RunOptions{}), "deleted from Kafka")
+}
+
 func TestAStreamNeedsAStateFolder(t *testing.T) {
 	profile := enginetest.Profile(t, "flink")
 	profile.State = ""

@@ -37,6 +37,7 @@ func perMinute(t expr.Table) expr.Table {
 func TestFlinkPlansEachStepAsMeant(t *testing.T) {
 	stamped := connectors.Kafka{Topic: "rates", Upsert: true, Key: []string{"key"}, Metadata: connectors.KafkaMetadata{Timestamp: "since"}}
 	rates := expr.CreateSource("rates", stamped, since, key, label).Watermark(since, time.Second)
+	changes := expr.CreateSource("changes", connectors.Kafka{Topic: "changes", Format: connectors.Debezium{Key: []string{"key"}}}, since, key, label).Watermark(since, 0)
 	clocked := expr.CreateSource("clocked", connectors.Kafka{Topic: "clocked"}, id).ProcessingTime(now)
 	byID := expr.PartitionBy(id).OrderBy(at.Asc())
 	sessions := events.Session(at, time.Minute).GroupBy(id).Agg(n.Set(x.Count()))
@@ -62,6 +63,7 @@ func TestFlinkPlansEachStepAsMeant(t *testing.T) {
 		{"interval full with no key", events.FullJoin(versions, soon), "IntervalJoin"},
 		{"as of", perMinute(events.AsOfLeftJoin(versions, at, since, id.Eq(key)).Filter(label.IsNull())), "TemporalJoin"},
 		{"as of a changelog", events.AsOfJoin(rates, at, since, id.Eq(key)).Select(label), "TemporalJoin"},
+		{"as of Debezium", events.AsOfLeftJoin(changes, at, since, id.Eq(key)).Select(label), "TemporalJoin"},
 		{"lookup then window", perMinute(events.LeftJoin(labels.PrimaryKey(key), id.Eq(key)).Filter(label.IsNull())), "TemporalJoin"},
 		{"first then window", perMinute(events.GroupBy(id).KeepFirst(at)), "WindowAggregate"},
 		{"distinct then window", perMinute(events.Distinct()), "WindowAggregate"},
@@ -84,6 +86,7 @@ func TestRefusals(t *testing.T) {
 		return expr.CreateSource("in", c, at, id).Watermark(at, time.Second)
 	}
 	upserts := expr.CreateSource("rates", connectors.Kafka{Topic: "rates", Upsert: true, Key: []string{"key"}}, since, key, label).Watermark(since, 0)
+	totals := events.GroupBy(id).Agg(x.Set(x.Sum()))
 	for _, c := range []struct {
 		job  expr.Job
 		want string
@@ -94,7 +97,8 @@ func TestRefusals(t *testing.T) {
 		{jobOf("j", events.LeftJoin(labels, id.Eq(key)), topic), "revises the rows"},
 		{jobOf("j", perMinute(events.Join(labels, id.Eq(key))), topic), "needs a watermark"},
 		{jobOf("j", events.Join(labels, id.Eq(key)).Join(versions.Select(since), at.Eq(since)), topic).ExpireState(time.Hour), "must keep its own"},
-		{jobOf("j", events.AsOfJoin(upserts, at, since, id.Eq(key)), topic), "a delete has no other time"},
+		{jobOf("j", events.AsOfJoin(upserts, at, since, name.Eq(label)), topic), "key"},
+		{jobOf("j", totals.Agg(x.Variance().As("v")), connectors.Discard{}), "subtracts"},
 		{jobOf("j", events.Select(n.Lead(1).Over(expr.OrderBy(at.Asc())).As("next")), connectors.Discard{}), "up to the current row"},
 		{jobOf("j", events.Session(at, time.Minute).Agg(n.Set(n.Sum())).GroupBy(expr.WindowStart, expr.WindowEnd).Agg(n.Set(n.Max())), topic), "sessions again"},
 		{jobOf("j", events.Tumble(at, 1000*24*time.Hour).Agg(n.Sum().As("n")), topic), "1,000 days"},

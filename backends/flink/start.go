@@ -12,6 +12,8 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/lower"
 	"github.com/egret/egret/backends/flink/internal/rest"
+	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/connectors"
 )
 
 const (
@@ -81,6 +83,7 @@ func (e *engine) nextRecord(ctx context.Context, d backends.Deployment, jobs []r
 	if record.Engine[checkpointDir] == "" || !resumable(record) {
 		return record, backends.Refusef("a stream on flink needs a folder for its checkpoints; set the profile's state to a path or URL that the whole cluster can reach")
 	}
+	record.Steps = slices.Concat(record.Steps, folderSteps(d.Plan))
 	from := setting(program, lower.RecoveryPath)
 	if from == "" && resumable(saved) {
 		if from, err = e.snapshot(ctx, saved); err != nil {
@@ -95,6 +98,19 @@ func (e *engine) nextRecord(ctx context.Context, d backends.Deployment, jobs []r
 		return record, record.Resumes(saved)
 	}
 	return record, nil
+}
+
+// folderSteps ties saved state to each watched path. Flink knows a file by its
+// whole path, and so would read a folder that has moved a second time.
+func folderSteps(p *plan.Plan) []backends.Step {
+	var steps []backends.Step
+	for _, source := range p.Sources {
+		if files, ok := source.Connector.(connectors.Files); ok {
+			sum := sha256.Sum256([]byte(source.Name + " " + files.Path))
+			steps = append(steps, backends.Step{Name: fmt.Sprintf("the path of source %q", source.Name), Fingerprint: fmt.Sprintf("%x", sum[:8])})
+		}
+	}
+	return steps
 }
 
 // submit starts the program's jobs, and the reading of those that answer to the client.
@@ -191,79 +207,5 @@ func (r *run) abandon(ctx context.Context) {
 	defer cancel()
 	if err := r.cancel(ctx); err != nil {
 		r.target.Log.Warn("a Flink job that failed to start may still run", "job", r.record.Job, "cause", err)
-	}
-}
-
-func (e *engine) Find(ctx context.Context, job string) (backends.Run, error) {
-	jobs, err := e.listed(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	return e.find(ctx, job, jobs)
-}
-
-func (e *engine) find(ctx context.Context, name string, jobs []rest.Job) (*run, error) {
-	record, err := e.latest(ctx, name, jobs, func(backends.Record) bool { return true })
-	if err != nil {
-		return nil, err
-	}
-	r := &run{engine: e, record: record, ids: []string{record.Engine[jobID]}}
-	// A job with sinks in its client is several Flink jobs.
-	for _, job := range jobs {
-		if job.State.Ended() || job.ID == r.ids[0] {
-			continue
-		}
-		if _, own, err := e.carried(ctx, job.ID); err != nil {
-			return nil, err
-		} else if own {
-			r.ids = append(r.ids, job.ID)
-		}
-	}
-	return r, nil
-}
-
-func (e *engine) Drop(ctx context.Context, job string) error {
-	unlock, err := e.target.Records.Lock(ctx, job)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	jobs, err := e.listed(ctx, job)
-	if err != nil {
-		return err
-	}
-	r, err := e.find(ctx, job, jobs)
-	if err != nil {
-		return err
-	}
-	if err := r.cancel(ctx); err != nil {
-		return err
-	}
-	if record, err := e.latest(ctx, job, jobs, resumable); err == nil {
-		path, err := e.snapshot(ctx, record)
-		if err != nil && !errors.Is(err, backends.ErrRefused) {
-			return err
-		}
-		e.dispose(ctx, record, path, record.Engine[restoredFrom])
-	}
-	last := r.ids[0]
-	if len(jobs) > 0 {
-		last = jobs[0].ID
-	}
-	return e.target.Records.Save(backends.Record{Format: backends.RecordFormat, Job: job, Engine: map[string]string{droppedJob: last}})
-}
-
-// dispose deletes snapshots, but none outside the job's own folders.
-func (e *engine) dispose(ctx context.Context, record backends.Record, paths ...string) {
-	// Flink writes file:/// as file:/.
-	plain := func(path string) string { return strings.Replace(path, ":///", ":/", 1) }
-	for _, path := range slices.Compact(paths) {
-		within := func(key string) bool { return strings.HasPrefix(plain(path), plain(record.Engine[key])+"/") }
-		if !within(checkpointDir) && !within(savepointDir) {
-			continue
-		}
-		if err := e.cluster.Dispose(ctx, path); err != nil {
-			e.target.Log.Warn("Flink could not delete saved state that is no longer needed", "path", path, "cause", err)
-		}
 	}
 }

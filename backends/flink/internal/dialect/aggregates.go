@@ -119,8 +119,32 @@ func collect(c *sqlgen.Call) string {
 	return Cast("ARRAY_SLICE("+values+", 2)", "{type}")
 }
 
-// RetractableCollect spells [op.Collect] for rows that may be withdrawn, which
-// Flink must then find again by their value.
-func RetractableCollect(c *sqlgen.Call) string {
-	return sorted(aggregate("ARRAY_AGG", "{0} IGNORE NULLS"), c.Type.Elem())
+// Retractable spells the aggregates that differ for rows which may be withdrawn.
+var Retractable = table{
+	// Flink must find a withdrawn value again, so nothing random may be in it.
+	op.Collect: func(c *sqlgen.Call) string { return sorted(aggregate("ARRAY_AGG", "{0} IGNORE NULLS"), c.Type.Elem()) },
+	op.Sum: func(c *sqlgen.Call) string {
+		if c.Type.IsFloat() {
+			return bandedSum()
+		}
+		return sum(c)
+	},
+	op.Mean:        func(*sqlgen.Call) string { return bandedSum() + " / COUNT({0})" },
+	op.Variance:    sqlgen.Refused(subtracts),
+	op.VariancePop: sqlgen.Refused(subtracts),
+}
+
+const subtracts = "over rows that are revised it subtracts squares of floats, which does not undo adding them"
+
+// bandedSum sums floats of each size apart. Flink withdraws a value by
+// subtracting it, and a huge one or NaN would leave its trace in a common sum.
+func bandedSum() string {
+	const number = "CAST({0} AS DOUBLE)"
+	template := "CASE WHEN COUNT({0}) > 0 THEN "
+	for _, band := range [][2]string{{"0E0", "1E6"}, {"1E6", "1E12"}, {"1E12", "1E18"}, {"1E18", "CAST('Infinity' AS DOUBLE)"}} {
+		template += fmt.Sprintf("COALESCE(SUM(CASE WHEN ABS(%[1]s) >= %[2]s AND ABS(%[1]s) < %[3]s THEN %[1]s END), 0E0) + ", number, band[0], band[1])
+	}
+	other := "CASE WHEN " + isNaN(number+" * 0") + " THEN CAST(" + number + " AS STRING) END"
+	// As text, NaN is the greatest of the three.
+	return template + "COALESCE(CAST(MIN(" + other + ") AS DOUBLE) + CAST(MAX(" + other + ") AS DOUBLE), 0E0) END"
 }

@@ -88,7 +88,7 @@ func (r *reading) fromCSV(format connectors.CSV, line string, declared, fields t
 		text := "REGEXP_EXTRACT_ALL(" + ended + ", " + dialect.String(`\G`+cell) + ", 1)[" + place + "]"
 		if field.Type == types.String {
 			text = "REPLACE(" + text + `, '""', '"')`
-		} else {
+		} else if field.Type != types.Bytes {
 			text = "NULLIF(" + text + ", '')"
 		}
 		r.fromText(field, text, format.Epoch)

@@ -35,7 +35,7 @@ func (r *reading) decode(format connectors.Format, part string, declared, fields
 		r.whole(declared[0], len(fields) > 0)
 	default:
 		r.set(part+"format", format.Name())
-		r.columnar(format)
+		r.columnar(&r.table, format, fields, r.source.Site)
 		for _, field := range fields {
 			r.column(field.Name, dialect.TypeName(field.Type))
 		}
@@ -56,11 +56,17 @@ func (r *reading) whole(field types.Field, used bool) {
 }
 
 // columnar makes Parquet hold instants as other engines do.
-func (t *table) columnar(format connectors.Format) {
+func (l *lowering) columnar(t *table, format connectors.Format, fields types.Schema, site plan.Site) {
 	if _, ok := format.(connectors.Parquet); ok {
 		t.set("parquet.utc-timezone", "true")
 		t.set("parquet.write.int64.timestamp", "true")
 		t.set("parquet.timestamp.time.unit", "micros")
+		return
+	}
+	for _, field := range fields {
+		if holds(field.Type, types.KindTime, types.KindDate) {
+			l.refuse(site, "cannot have %s in ORC, where it shifts times and dates by its JVM's zone and calendar", field.Name).Instead("use Parquet")
+		}
 	}
 }
 
@@ -167,7 +173,13 @@ func (r *reading) countMalformed(t *table, part string) {
 	line := t.column("line", "STRING")
 	t.set(part+"format", "raw")
 	name := r.declare(r.source.Name+"_lines", t, nil)
-	r.skipped = append(r.skipped, name+" WHERE TRIM("+line+") <> '' AND REGEXP_REPLACE("+line+`, '\A\x{FEFF}', '') IS NOT JSON OBJECT`)
+	r.skipped = append(r.skipped, name+" WHERE "+notOneObject(line))
+}
+
+// notOneObject is true for a line that is neither blank nor just one JSON object.
+func notOneObject(line string) string {
+	bare := "REGEXP_SUBSTR(" + line + `, '(?s)[^\s\x{FEFF}].*')`
+	return "NOT (STARTSWITH(" + bare + `, '{') AND ('[{"v":' || ` + bare + " || '}]') IS JSON ARRAY) AND " + bare + " IS NOT NULL"
 }
 
 // debezium reads change events as plain JSON. Flink's own format needs the old

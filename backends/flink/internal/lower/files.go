@@ -8,6 +8,7 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/dialect"
 	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 )
 
@@ -44,7 +45,7 @@ func (t *table) fileOptions(path string) {
 
 var globPart = regexp.MustCompile(`(?s)\*\*/?|\[[^\]/]+\]|.`)
 
-func (r *reading) files(c connectors.Files) {
+func (r *reading) files(c connectors.Files) []*reading {
 	n, format := r.source, c.Encoding()
 	open := func(t *table) {
 		t.fileOptions(c.Path)
@@ -62,16 +63,36 @@ func (r *reading) files(c connectors.Files) {
 		r.refuse(n.Site, "reads the files of %s in no fixed order, so its watermark would drop rows that are not late", n.Name).
 			Instead("run the job with --batch, read a Kafka topic, or use the duckdb or spark backend")
 	}
+	readings := []*reading{r}
 	switch format.(type) {
 	case connectors.Debezium:
 		r.refuse(n.Site, "reads the files of %s in no fixed order, so it cannot apply their changes", n.Name).Instead("read a Kafka topic")
 	case connectors.JSON:
-		lines := &table{}
-		open(lines)
-		r.countMalformed(lines, "")
+		lines := r.newReading(n, n.Fields)
+		open(&lines.table)
+		if r.skip {
+			r.countMalformed(&lines.table, "")
+		} else {
+			readings = append(readings, lines.checkLines())
+		}
 	}
 	r.decode(format, "", without(n.Declared, c.PartitionBy), without(n.Fields, c.PartitionBy))
 	r.folders(c.PartitionBy)
+	return readings
+}
+
+// checkLines makes a reading that gives no rows, and only stops at a line that is
+// more than one object: Flink's JSON format would read the first and drop the rest.
+func (r *reading) checkLines() *reading {
+	r.suffix = "_lines"
+	r.set("format", "raw")
+	line := r.extra("line", "STRING")
+	r.position = r.extra("file", filePathMetadata)
+	// An object that ends at the line's first brace needs no second parse.
+	r.record = "CASE WHEN STARTSWITH(" + line + ", '{') AND POSITION('}' IN " + line + ") = CHAR_LENGTH(" + line + ") THEN FALSE" +
+		sqlgen.Break + "  ELSE " + notOneObject(line) + " END" + sqlgen.Break + " "
+	r.reject(line+" IS NOT NULL", "", "is not one JSON object on a line of its own", "LEFT("+line+", 200)")
+	return r
 }
 
 // folders reads the fields that are in the names of column=value folders, and

@@ -43,7 +43,7 @@ func (l *lowering) flow(step plan.Node) flow {
 			f.revised = firstOf(f.revised, step)
 		}
 	case *plan.Join:
-		if n.Strategy == plan.Lookup && waitsForTable(n) {
+		if l.waitsForTable(n) {
 			f.untimed = l.flow(n.Left).untimed
 		} else if semiInterval := n.Strategy == plan.Interval && n.Kind == plan.Semi; p.Bounded || n.Strategy == plan.Lookup || semiInterval {
 			if f.untimed = step; n.Kind != plan.Inner && n.Kind != plan.Semi {
@@ -79,7 +79,7 @@ func (l *lowering) checkFlows() {
 				l.refuse(n.Site, "cannot aggregate sessions again by their bounds").Instead("put them in windows by expr.WindowTime first")
 			}
 		}
-		if !followsTime(step) {
+		if join, ok := step.(*plan.Join); !followsTime(step) && !(ok && l.waitsForTable(join)) {
 			continue
 		}
 		for _, input := range step.Inputs() {
@@ -105,10 +105,24 @@ func followsTime(step plan.Node) bool {
 	case *plan.Dedup:
 		return true
 	case *plan.Join:
-		return n.Strategy != plan.Regular && (n.Strategy != plan.Lookup || waitsForTable(n))
+		return n.Strategy != plan.Regular && n.Strategy != plan.Lookup
 	default:
 		return step.Props().Emit == plan.OnWindowClose || step.Props().Emit == plan.OnWatermark
 	}
+}
+
+func timedSteps(p *plan.Plan) map[plan.Node]bool {
+	timed, prompt := map[plan.Node]bool{}, map[plan.Node]bool{}
+	for _, sink := range p.Sinks {
+		prompt[sink.Input] = true
+	}
+	for _, step := range slices.Backward(p.Steps) {
+		timed[step] = !prompt[step]
+		for _, input := range step.Inputs() {
+			prompt[*input] = prompt[*input] || (prompt[step] && !followsTime(step))
+		}
+	}
+	return timed
 }
 
 // checkExpiry refuses to expire state where that would also reach a step that must keep its own.

@@ -47,18 +47,20 @@ func (l *lowering) connectKafka(t *table, c connectors.Kafka, site plan.Site) {
 	}
 }
 
-func (l *lowering) useTopic(c connectors.Kafka, stalls bool) {
-	l.program.Topics = append(l.program.Topics, Topic{Kafka: c, Revealed: l.options.Reveal(c.Password), Stalls: stalls})
+// useTopic lists a topic for the driver. Group is that of its readers, or "".
+func (l *lowering) useTopic(c connectors.Kafka, stalls bool, group string) {
+	l.program.Topics = append(l.program.Topics, Topic{Kafka: c, Revealed: l.options.Reveal(c.Password), Stalls: stalls, Group: group})
 }
+
+func (r *reading) group() string { return "egret-" + r.plan.Name + "-" + r.source.Name }
 
 func (r *reading) consume(t *table, c connectors.Kafka) {
 	r.connectKafka(t, c, r.source.Site)
 	t.set("properties.isolation.level", "read_committed")
-	t.set("properties.group.id", "egret-"+r.plan.Name+"-"+r.source.Name)
+	t.set("properties.group.id", r.group())
 	switch {
-	case r.facts.Resuming:
-		// The offsets are in the saved state. In any other mode the connector
-		// would jump over those that Kafka has deleted since.
+	case r.facts.Positioned[r.group()] && !r.source.Complete && r.forms[r.source] != asVersions:
+		// In any other mode the connector jumps over offsets that Kafka has deleted.
 		t.set("scan.startup.mode", "group-offsets")
 		t.set("properties.auto.offset.reset", "none")
 	case !c.Start.At.IsZero():
@@ -80,7 +82,7 @@ func (r *reading) consume(t *table, c connectors.Kafka) {
 // row for those, any tombstones.
 func (r *reading) kafka(c connectors.Kafka) []*reading {
 	n := r.source
-	r.useTopic(c, n.Watermark != nil && n.Watermark.Idle == 0)
+	r.useTopic(c, n.Watermark != nil && n.Watermark.Idle == 0, r.group())
 	outside := c.Reads().Metadata
 	_, whole := c.Encoding().(connectors.Raw)
 	keyed := whole && len(without(n.Declared, outside)) > 1
@@ -160,7 +162,7 @@ func (t *table) keyFields(columns []string, l *lowering, site plan.Site) {
 }
 
 func (w *writing) kafka(c connectors.Kafka) backends.Guarantee {
-	w.useTopic(c, false)
+	w.useTopic(c, false, "")
 	w.connectKafka(&w.table, c, w.sink.Site)
 	w.raw = c.Options
 	key, value := c.Key, w.sink.Schema

@@ -17,8 +17,9 @@ import (
 // Facts are what is known only once a job starts. With none, the program is the
 // one that is printed.
 type Facts struct {
-	// Resuming is set if the job continues from saved state.
-	Resuming bool
+	// Positioned holds the consumer groups that have an offset for every
+	// partition, in the job's saved state or on the brokers.
+	Positioned map[string]bool
 	// Layouts holds the headers found in the files of each CSV source, by its name.
 	Layouts map[string][]Layout
 }
@@ -35,7 +36,7 @@ type lowering struct {
 	// tables holds the names in use, in lower case.
 	tables map[string]bool
 	// reads holds the rows of each source whose table is declared.
-	reads map[string]sqlgen.Select
+	reads map[tableKey]sqlgen.Select
 	// forms holds how to read the copies of sources that a join made.
 	forms map[*plan.Source]form
 	// inserts are the statements of the statement set.
@@ -45,6 +46,8 @@ type lowering struct {
 	// sizes is how long each column's SQL is once Flink has inlined it.
 	sizes map[string]int
 	flows map[plan.Node]flow
+	// timed holds the steps whose rows only reach sinks through one that waits for a watermark.
+	timed map[plan.Node]bool
 }
 
 // Lower returns the program for a plan, or every reason why Flink cannot run it.
@@ -56,8 +59,8 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 		Writer: sqlgen.NewWriter(dialect.Flink, p), plan: p, options: options, facts: facts,
 		program:   &Program{guarantees: map[string]backends.Guarantee{}},
 		streaming: !p.Bounded(),
-		settings:  map[string]string{}, tables: map[string]bool{}, reads: map[string]sqlgen.Select{},
-		forms: map[*plan.Source]form{}, sizes: map[string]int{}, flows: map[plan.Node]flow{},
+		settings:  map[string]string{}, tables: map[string]bool{}, reads: map[tableKey]sqlgen.Select{},
+		forms: map[*plan.Source]form{}, sizes: map[string]int{}, flows: map[plan.Node]flow{}, timed: timedSteps(p),
 	}
 	l.Override = l.step
 	l.checkFlows()
@@ -172,6 +175,6 @@ func expressions(step plan.Node) []*plan.Expr {
 var retractable = func() *sqlgen.Dialect {
 	d := *dialect.Flink
 	d.Ops = maps.Clone(d.Ops)
-	d.Ops[op.Collect] = dialect.RetractableCollect
+	maps.Copy(d.Ops, dialect.Retractable)
 	return &d
 }()

@@ -46,6 +46,8 @@ type Query struct {
 type Topic struct {
 	connectors.Kafka
 	Revealed string
+	// Group is the consumer group of a source that can start from its offsets, or "".
+	Group string
 	// Stalls is set if a reader with no partition would hold a watermark back.
 	Stalls bool
 }

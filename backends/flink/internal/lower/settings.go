@@ -32,6 +32,7 @@ func (l *lowering) configure() {
 	s["restart-strategy.type"] = "none"
 	if l.streaming {
 		s["execution.runtime-mode"] = "streaming"
+		s["pipeline.object-reuse"] = "true" // SQL operators copy what they keep.
 	}
 	if l.streaming && l.program.Insert != "" {
 		s["execution.checkpointing.interval"] = duration(l.checkpointInterval())

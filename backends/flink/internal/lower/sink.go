@@ -168,7 +168,7 @@ func (w *writing) encode(format connectors.Format, part, prefix string, fields t
 		}
 	case connectors.Parquet, connectors.ORC:
 		w.set(part+"format", format.Name())
-		w.columnar(format)
+		w.columnar(&w.table, format, fields, w.sink.Site)
 		for _, field := range fields {
 			w.put(field.Name, dialect.TypeName(field.Type), w.value(field))
 		}

@@ -20,6 +20,8 @@ const (
 	asRows form = iota
 	// asChanges leaves a changelog's records as they came, with deletedColumn.
 	asChanges
+	// asVersions reads a changelog as a versioned table, with its key as text beside its fields.
+	asVersions
 	// asLoaded gives a bounded source loadedColumn, whose watermark moves only at its end.
 	asLoaded
 )
@@ -36,12 +38,17 @@ const SourceSuffix = "_source"
 
 const firstInstant = "TIMESTAMP '0001-01-01 00:00:00.000'"
 
+type tableKey struct {
+	source string
+	form   form
+}
+
 // source returns the rows of a source.
 func (l *lowering) source(n *plan.Source) *sqlgen.Select {
 	form := l.forms[n]
-	key := n.Name
-	if form == asLoaded {
-		key += loadedColumn
+	key := tableKey{n.Name, form}
+	if form == asChanges { // Its tables are the same.
+		key.form = asRows
 	}
 	rows, declared := l.reads[key]
 	if !declared {
@@ -76,9 +83,13 @@ func (l *lowering) read(n *plan.Source) *sqlgen.Select {
 	readings := []*reading{r}
 	switch c := n.Connector.(type) {
 	case connectors.Kafka:
-		readings = r.kafka(c)
+		if l.forms[n] == asVersions {
+			r.versions(c)
+		} else {
+			readings = r.kafka(c)
+		}
 	case connectors.Files:
-		r.files(c)
+		readings = r.files(c)
 	case connectors.Rows:
 		r.rows(c.Rows)
 	case arrowio.Records:
@@ -138,10 +149,10 @@ func (r *reading) finish() *sqlgen.Select {
 	good := r.checkRecords(s)
 	for _, field := range n.Fields {
 		value := r.values[field.Name]
-		switch {
-		case value == "":
+		if value == "" {
 			value = dialect.Cast("NULL", dialect.TypeName(field.Type))
-		case field.Name == n.EventTime:
+		}
+		if field.Name == n.EventTime {
 			value = r.eventTime(value, good)
 		}
 		s.Items = append(s.Items, sqlgen.Item{Name: field.Name, SQL: value})
@@ -151,6 +162,9 @@ func (r *reading) finish() *sqlgen.Select {
 	}
 	if r.forms[n] == asLoaded {
 		s.Items = append(s.Items, sqlgen.Item{Name: loadedColumn, SQL: r.watermarked("loaded", firstInstant, 0), Carried: true})
+	}
+	if r.forms[n] == asVersions {
+		r.versionItems(s)
 	}
 	if r.offset != "" {
 		s.Items = append(s.Items,
@@ -197,7 +211,7 @@ func (r *reading) checkRecords(s *sqlgen.Select) string {
 func (r *reading) eventTime(value, good string) string {
 	w, millis := r.source.Watermark, dialect.Cast(value, "TIMESTAMP(3)")
 	if w == nil {
-		return dialect.Cast(millis, "TIMESTAMP(6)")
+		return "FLOOR(" + value + " TO MILLISECOND)"
 	}
 	// Flink fails on a NULL here before any filter can act, so a record that will
 	// be left out gets a time that does not move the watermark.

@@ -14,15 +14,15 @@ var (
 )
 
 // RootCause returns, on one line, the message of the innermost exception of a
-// Java stack trace that has one.
+// Java stack trace that has one, and the classes of any inside that.
 func RootCause(trace string) string {
 	cause := ""
 	for _, m := range thrown.FindAllStringSubmatch(trace, -1) {
 		class, message := m[1], repeatedClass.ReplaceAllString(m[2], "")
 		if message != "" {
 			cause = message
-		} else if cause == "" {
-			cause = class
+		} else {
+			cause = strings.TrimPrefix(cause+": "+class, ": ")
 		}
 	}
 	if cause == "" {

@@ -98,7 +98,7 @@ func TestRootCause(t *testing.T) {
 	const frame = "\n\tat a.B.c(B.java:1)\n"
 	for trace, want := range map[string]string{
 		"a.Outer: wrapper" + frame + "Caused by: b.c.Inner: two\nlines" + frame + "\t... 3 more\n":           "two lines",
-		"a.Outer: useful" + frame + "Caused by: java.lang.NullPointerException" + frame:                      "useful",
+		"a.Outer: useful" + frame + "Caused by: java.lang.NullPointerException" + frame:                      "useful: NullPointerException",
 		"a.Outer: x" + frame + "Caused by: a.SerializedThrowable: java.io.IOException: disk full" + frame:    "disk full",
 		"Internal server error.\n<Exception on server side:\na.Only: no such table" + frame + "\nEnd of it>": "no such table",
 		"Not found: /v9": "Not found: /v9",

@@ -4,44 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/lower"
-	"github.com/egret/egret/internal/kafkaclient"
-	"github.com/egret/egret/internal/loopback"
 )
-
-// checkTopics asks the brokers for each topic, since Flink would take a minute
-// or more to fail for one that is missing. Brokers that only the cluster can
-// reach are left to it.
-func (e *engine) checkTopics(ctx context.Context, program *lower.Program) error {
-	parallelism, _ := strconv.Atoi(setting(program, "parallelism.default"))
-	for _, topic := range program.Topics {
-		client, err := kafkaclient.New(topic.Kafka, topic.Revealed)
-		if err != nil { // Its certificates are where the cluster sees them.
-			e.target.Log.Debug("a topic is left for Flink to check", "topic", topic.Topic, "cause", err)
-			continue
-		}
-		partitions, err := client.Partitions(ctx)
-		client.Close()
-		switch {
-		case errors.Is(err, backends.ErrUnreachable) && (!loopback.Is(topic.Servers()[0]) || len(topic.Options) > 0):
-			e.target.Log.Warn("a topic is left for Flink to check", "topic", topic.Topic, "cause", err)
-		case err != nil:
-			return err
-		case topic.Stalls && parallelism > len(partitions):
-			return backends.Refusef("parallelism.default is %d and topic %s has %d partitions, so the idle readers would hold the watermark back for ever; "+
-				"lower it, or declare an idle time on the source", parallelism, topic.Topic, len(partitions))
-		}
-	}
-	return nil
-}
 
 // layouts has Flink read the header of each CSV file, and returns the layouts
 // of each source with the most common first.
