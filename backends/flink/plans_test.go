@@ -41,7 +41,6 @@ func TestFlinkPlansEachStepAsMeant(t *testing.T) {
 	clocked := expr.CreateSource("clocked", connectors.Kafka{Topic: "clocked"}, id).ProcessingTime(now)
 	byID := expr.PartitionBy(id).OrderBy(at.Asc())
 	sessions := events.Session(at, time.Minute).GroupBy(id).Agg(n.Set(x.Count()))
-	again := sessions.View()
 	hops := events.Hop(at, 2*time.Minute, time.Minute).Offset(time.Second).GroupBy(x).Agg(n.Set(name.CountDistinct()))
 
 	backend := cluster(t)
@@ -53,7 +52,6 @@ func TestFlinkPlansEachStepAsMeant(t *testing.T) {
 		{"hop by a float", hops.Filter(n.Gt(lit.Int(1))), "WindowAggregate"},
 		{"window of windows", hops.Tumble(expr.WindowTime, time.Hour).Top(2, x.Desc()), "WindowRank"},
 		{"top of sessions", sessions.GroupBy(expr.WindowStart, expr.WindowEnd).Top(1, n.Desc()), "WindowRank"},
-		{"sessions joined", sessions.SemiJoin(again, expr.WindowStart.Of(sessions).Eq(expr.WindowStart.Of(again)), expr.WindowEnd.Of(sessions).Eq(expr.WindowEnd.Of(again))), "WindowJoin"},
 		{"session with no key", events.Session(at, time.Minute).Agg(n.Sum().Where(x.Gt(lit.Int(0))).As("sum")), "WindowAggregate"},
 		{"hard aggregates", events.Tumble(at, time.Hour).Agg(x.Variance().As("v"), name.First(x).As("f"), expr.Collect(n).As("c"), x.Max().As("m")), "WindowAggregate"},
 		{"processing time", clocked.Filter(now.Hour().Ge(lit.Int(0))).Tumble(now, time.Second).Agg(now.Max().As("last")), "WindowAggregate"},
@@ -85,7 +83,8 @@ func TestRefusals(t *testing.T) {
 	files := func(c connectors.Files) expr.Table {
 		return expr.CreateSource("in", c, at, id).Watermark(at, time.Second)
 	}
-	upserts := expr.CreateSource("rates", connectors.Kafka{Topic: "rates", Upsert: true, Key: []string{"key"}}, since, key, label).Watermark(since, 0)
+	ratio := col.Float64("ratio")
+	upserts := expr.CreateSource("rates", connectors.Kafka{Topic: "rates", Upsert: true, Key: []string{"ratio"}}, since, ratio).Watermark(since, 0)
 	totals := events.GroupBy(id).Agg(x.Set(x.Sum()))
 	for _, c := range []struct {
 		job  expr.Job
@@ -97,7 +96,7 @@ func TestRefusals(t *testing.T) {
 		{jobOf("j", events.LeftJoin(labels, id.Eq(key)), topic), "revises the rows"},
 		{jobOf("j", perMinute(events.Join(labels, id.Eq(key))), topic), "needs a watermark"},
 		{jobOf("j", events.Join(labels, id.Eq(key)).Join(versions.Select(since), at.Eq(since)), topic).ExpireState(time.Hour), "must keep its own"},
-		{jobOf("j", events.AsOfJoin(upserts, at, since, name.Eq(label)), topic), "key"},
+		{jobOf("j", events.AsOfJoin(upserts, at, since, x.Eq(ratio)), topic), "integers and strings"},
 		{jobOf("j", totals.Agg(x.Variance().As("v")), connectors.Discard{}), "subtracts"},
 		{jobOf("j", events.Select(n.Lead(1).Over(expr.OrderBy(at.Asc())).As("next")), connectors.Discard{}), "up to the current row"},
 		{jobOf("j", events.Session(at, time.Minute).Agg(n.Set(n.Sum())).GroupBy(expr.WindowStart, expr.WindowEnd).Agg(n.Set(n.Max())), topic), "sessions again"},

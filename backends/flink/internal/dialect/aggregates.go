@@ -25,15 +25,22 @@ var aggregates = table{
 // aggregate writes a call that may be one of several in a template.
 func aggregate(function, operand string) string { return function + "(" + operand + "){over}" }
 
-func countDistinct(c *sqlgen.Call) string {
-	value := "{0}"
+func distinguished(c *sqlgen.Call) string {
 	if c.Args[0].Type.IsFloat() {
-		value = FloatKey(value)
+		return FloatKey("{0}")
 	}
+	return "{0}"
+}
+
+func countDistinct(c *sqlgen.Call) string {
 	if c.Windowed { // A batch has no DISTINCT over a frame.
-		return "CAST(COALESCE(CARDINALITY(ARRAY_DISTINCT(" + aggregate("ARRAY_AGG", value+" IGNORE NULLS") + ")), 0) AS BIGINT)"
+		return countCollected(c)
 	}
-	return "COUNT(DISTINCT " + value + ")"
+	return "COUNT(DISTINCT " + distinguished(c) + ")"
+}
+
+func countCollected(c *sqlgen.Call) string {
+	return "CAST(COALESCE(CARDINALITY(ARRAY_DISTINCT(" + aggregate("ARRAY_AGG", distinguished(c)+" IGNORE NULLS") + ")), 0) AS BIGINT)"
 }
 
 func sum(c *sqlgen.Call) string {
@@ -119,8 +126,12 @@ func collect(c *sqlgen.Call) string {
 	return Cast("ARRAY_SLICE("+values+", 2)", "{type}")
 }
 
-// Retractable spells the aggregates that differ for rows which may be withdrawn.
-var Retractable = table{
+// BesideCollect is the dialect for the aggregates of a batch if one is
+// [op.Collect], beside which Flink cannot plan a DISTINCT.
+var BesideCollect = variant(table{op.CountDistinct: countCollected, op.ApproxCountDistinct: countCollected})
+
+// Retractable is the dialect for aggregates of rows that may be withdrawn.
+var Retractable = variant(table{
 	// Flink must find a withdrawn value again, so nothing random may be in it.
 	op.Collect: func(c *sqlgen.Call) string { return sorted(aggregate("ARRAY_AGG", "{0} IGNORE NULLS"), c.Type.Elem()) },
 	op.Sum: func(c *sqlgen.Call) string {
@@ -132,7 +143,7 @@ var Retractable = table{
 	op.Mean:        func(*sqlgen.Call) string { return bandedSum() + " / COUNT({0})" },
 	op.Variance:    sqlgen.Refused(subtracts),
 	op.VariancePop: sqlgen.Refused(subtracts),
-}
+})
 
 const subtracts = "over rows that are revised it subtracts squares of floats, which does not undo adding them"
 

@@ -74,11 +74,7 @@ func (l *lowering) checkFlows() {
 	}
 	for _, step := range l.plan.Steps {
 		l.checkExpiry(step)
-		if n, ok := step.(*plan.Aggregate); ok && n.Emit == plan.OnWindowClose {
-			if b := n.Input.Props().Bounds; b.Closed && b.Window.Kind == plan.Session {
-				l.refuse(n.Site, "cannot aggregate sessions again by their bounds").Instead("put them in windows by expr.WindowTime first")
-			}
-		}
+		l.checkSessions(step)
 		if join, ok := step.(*plan.Join); !followsTime(step) && !(ok && l.waitsForTable(join)) {
 			continue
 		}
@@ -95,6 +91,19 @@ func (l *lowering) checkFlows() {
 			l.refuse(sink.Site, "does not wait for the end of a table in a stream, so it revises the rows of %q, and %s expects them once", cause.Describe(), sink.Name).
 				Instead("use an inner join with a plain table, or an upsert sink; the duckdb and spark backends can run it as it is")
 		}
+	}
+}
+
+func (l *lowering) checkSessions(step plan.Node) {
+	var b *plan.Bounds
+	switch n := step.(type) {
+	case *plan.Aggregate:
+		b = n.Input.Props().Bounds
+	case *plan.Join:
+		b = n.Left.Props().Bounds
+	}
+	if b != nil && step.Props().Emit == plan.OnWindowClose && b.Closed && b.Window.Kind == plan.Session {
+		l.refuse(step.Props().Site, "cannot join or aggregate sessions again by their bounds").Instead("put them in windows by expr.WindowTime first")
 	}
 }
 

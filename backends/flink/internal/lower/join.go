@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/egret/egret/backends/flink/internal/dialect"
@@ -29,7 +30,43 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 		}
 	}
 	left, right := sides(&copied)
-	return only(l.Join(&copied, l.Table(left.finish(&copied.Left)), l.Table(right.finish(&copied.Right))), n.Schema)
+	unmatched := ""
+	switch {
+	case (n.Kind != plan.Semi && n.Kind != plan.Anti) || !l.hasAlternatives(n):
+	case n.Kind == plan.Anti:
+		copied.Kind, unmatched = plan.Left, right.constant("matched")
+	case l.streaming:
+		l.refuse(n.Site, "cannot run a semi join of streams whose condition has alternatives or cases").Instead("use an inner join, then Distinct")
+	default:
+		copied.Residual = boxed(n.Residual, left)
+	}
+	s := l.Join(&copied, l.Table(left.finish(&copied.Left)), l.Table(right.finish(&copied.Right)))
+	if unmatched != "" {
+		s.Where = append(s.Where, s.Column(unmatched)+" IS NULL")
+	}
+	return only(s, n.Schema)
+}
+
+var alternatives = regexp.MustCompile(`\b(?:OR|CASE|DISTINCT|IN|NULLIF|COALESCE|NOT)\b`)
+
+// hasAlternatives reports whether Flink may see an OR in a join's condition. It
+// then runs EXISTS by joining the left side to itself, and loses its NULLs.
+func (l *lowering) hasAlternatives(n *plan.Join) bool {
+	return n.Residual != nil && alternatives.MatchString(l.Scope(nil, n.Site, &l.Errors).One(n.Residual))
+}
+
+// boxed has a condition read a side's columns from arrays, which are never NULL.
+func boxed(condition *plan.Expr, side *extended) *plan.Expr {
+	boxes := map[string]string{}
+	return condition.Substitute(func(column *plan.Expr) *plan.Expr {
+		if side.step.Props().Schema.Index(column.Column) < 0 {
+			return column
+		}
+		if boxes[column.Column] == "" {
+			boxes[column.Column] = side.add(column.Column, "_box", "ARRAY[{0}]", types.Array(column.Type))
+		}
+		return raw("{0}[1]", column.Type, plan.Column(types.Field{Name: boxes[column.Column], Type: types.Array(column.Type)}))
+	})
 }
 
 // sides starts on helpers for a join's inputs, and gives it keys that Flink can hash.

@@ -3,7 +3,6 @@
 package lower
 
 import (
-	"maps"
 	"strconv"
 	"strings"
 
@@ -170,11 +169,3 @@ func expressions(step plan.Node) []*plan.Expr {
 	}
 	return exprs
 }
-
-// retractable is the dialect for aggregates of rows that may be withdrawn.
-var retractable = func() *sqlgen.Dialect {
-	d := *dialect.Flink
-	d.Ops = maps.Clone(d.Ops)
-	maps.Copy(d.Ops, dialect.Retractable)
-	return &d
-}()

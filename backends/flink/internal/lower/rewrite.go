@@ -49,9 +49,18 @@ func extend(step plan.Node, others ...types.Field) *extended {
 }
 
 func (x *extended) add(column, suffix, template string, t types.Type) string {
-	name := plan.FreshName(x.taken, column+suffix)
+	return x.compute(column+suffix, raw(template, t, x.step.Props().Column(column)))
+}
+
+// constant adds a string that the optimizer cannot take for a constant.
+func (x *extended) constant(text string) string {
+	return x.compute("mark", raw(dialect.Opaque("{0}"), types.String, plan.Text(text)))
+}
+
+func (x *extended) compute(base string, e *plan.Expr) string {
+	name := plan.FreshName(x.taken, base)
 	x.taken = append(x.taken, types.Field{Name: name})
-	x.helper = append(x.helper, plan.Output{Name: name, Expr: raw(template, t, x.step.Props().Column(column))})
+	x.helper = append(x.helper, plan.Output{Name: name, Expr: e})
 	return name
 }
 

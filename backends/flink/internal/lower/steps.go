@@ -146,7 +146,9 @@ func (l *lowering) aggregate(n *plan.Aggregate) *sqlgen.Select {
 		grouped.Items = append(grouped.Items, item)
 	}
 	if n.Input.Props().Updating || l.flow(n.Input).revised != nil {
-		l.Dialect = retractable
+		l.Dialect = dialect.Retractable
+	} else if !l.streaming && slices.ContainsFunc(n.Calls, func(call plan.Output) bool { return call.Expr.Op == op.Collect }) {
+		l.Dialect = dialect.BesideCollect
 	}
 	grouped.Items = append(grouped.Items, l.Calls(s, n.Site, n.Calls, "")...)
 	l.Dialect = dialect.Flink
@@ -193,6 +195,9 @@ func (l *lowering) dedup(n *plan.Dedup) *sqlgen.Select {
 func (l *lowering) over(n *plan.Over) *sqlgen.Select {
 	x, copied := extend(n.Input, n.Schema...), *n
 	copied.Keys, copied.Order, copied.Ties = x.keys(n.Keys), x.order(n.Order), x.order(n.Ties)
+	if l.resemblesAnother(n) {
+		copied.Keys = append(copied.Keys, x.constant(n.Label))
+	}
 	copied.Input = x.node()
 	if n.Emit != plan.OnWatermark {
 		if l.streaming {
@@ -227,6 +232,16 @@ func (l *lowering) over(n *plan.Over) *sqlgen.Select {
 	return only(s, n.Schema)
 }
 
+// resemblesAnother reports whether Flink could mistake a step for another: its
+// planner compares two OVER clauses without their constants.
+func (l *lowering) resemblesAnother(n *plan.Over) bool {
+	constants := n.Frame.Preceding > 0 || n.Frame.Following > 0 || slices.ContainsFunc(n.Calls, func(call plan.Output) bool { return len(call.Expr.Args) > 1 })
+	return constants && slices.ContainsFunc(l.plan.Steps, func(step plan.Node) bool {
+		_, isOver := step.(*plan.Over)
+		return isOver && step != n
+	})
+}
+
 func (l *lowering) frame(site plan.Site, f plan.Frame) string {
 	return sqlgen.FrameClause(f, func(reach int64) string {
 		if f.Rows {
@@ -240,6 +255,12 @@ func (l *lowering) frame(site plan.Site, f plan.Frame) string {
 
 // union makes a column a time attribute in all branches or in none.
 func (l *lowering) union(n *plan.Union) *sqlgen.Select {
+	// Each branch of a batch takes 16 MB of a TaskManager's network buffers.
+	const mostBranches = 32
+	if !l.streaming && len(n.Branches) > mostBranches {
+		l.refuse(n.Site, "runs out of buffers for a union of more than %d branches, and this has %d", mostBranches, len(n.Branches)).
+			Instead("cross join with a table of what differs between them")
+	}
 	copied, keep := *n, n.Times
 	if n.Bounds != nil {
 		keep = append(slices.Clip(keep), n.Bounds.Time)
