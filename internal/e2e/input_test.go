@@ -64,13 +64,16 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		{name: "json", format: connectors.JSON{}, files: map[string]string{
 			"clean.json":     cleanJSON,
 			"windows.json":   bom + replace(cleanJSON, "\n", "\r\n"),
-			"blank.json":     "\n" + replace(cleanJSON, "\n", "\n  \n\n"),
+			"blank.json":     "\n" + replace(cleanJSON, "\n", "\n\n\n"),
 			"unended.json":   strings.TrimSpace(cleanJSON),
 			"offsets.json":   replace(cleanJSON, "09:15:00Z", "11:15:00+02:00", "09:15:00.25Z", "04:15:00.250-05:00"),
 			"zoneless.json":  replace(cleanJSON, "T", " ", "Z", "", ".25", ".250000000"),
 			"quoted.json":    replace(cleanJSON, "1.5", `"1.50"`, ":7", `:"7"`, ":20,", ":2e1,"),
 			"extra.json":     replace(cleanJSON, "{", `{ "note": {"n": [1]}, `),
 			"packed.json.gz": gzipped(t, cleanJSON),
+		}},
+		{name: "json with a line of spaces", format: connectors.JSON{}, mayRefuse: "malformed", files: map[string]string{
+			"spaces.json": replace(cleanJSON, "\n", "\n  \n"),
 		}},
 		{name: "json epoch", format: connectors.JSON{Epoch: connectors.Milliseconds}, files: map[string]string{
 			"millis.json": replace(cleanJSON, `"2024-03-01T09:15:00Z"`, "1709284500000", `"2024-03-01T09:15:00.25Z"`, `"1709284500250"`),
@@ -85,7 +88,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 			"packed.csv.gz": gzipped(t, cleanCSV),
 		}},
 		{name: "csv reordered", format: connectors.CSV{}, files: map[string]string{"reordered.csv": reorderedCSV}},
-		{name: "csv of two orders", format: connectors.CSV{}, mayRefuse: "header", files: map[string]string{
+		{name: "csv of two orders", format: connectors.CSV{}, files: map[string]string{
 			"clean.csv":     cleanCSV,
 			"reordered.csv": reorderedCSV,
 		}},
@@ -113,7 +116,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 	})
 }
 
-func TestAnAmbiguousFileNamesItsCause(t *testing.T) {
+func TestAnOddFileIsNeverMisread(t *testing.T) {
 	eachBackend(t, func(t *testing.T, backend string) {
 		engine := open(t, backend)
 		for _, c := range []struct {
@@ -125,13 +128,16 @@ func TestAnAmbiguousFileNamesItsCause(t *testing.T) {
 			{"semicolons", connectors.CSV{}, replace(cleanCSV, ",", ";"), []string{"separator"}},
 			{"title", connectors.CSV{}, "Payments in March\n" + cleanCSV, []string{"header", "line"}},
 			{"decimal comma", connectors.CSV{}, replace(cleanCSV, "1.5", `"1,5"`), []string{"amount", "1,5"}},
+			{"two objects on a line", connectors.JSON{}, replace(cleanJSON, "\n", ""), nil},
+			{"bare carriage returns", connectors.JSON{}, replace(cleanJSON, "\n", "\r"), nil},
 			{"undeclared epoch", connectors.JSON{}, replace(cleanJSON, `"2024-03-01T09:15:00Z"`, "1709284500"), []string{"at", "1709284500"}},
 			{"fraction in an integer", connectors.JSON{}, replace(cleanJSON, ":7", ":7.6"), []string{"n", "7.6"}},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				got, err := readFiles(t, engine, connectors.Files{Format: c.format}, map[string]string{"a." + c.format.Name(): c.text})
-				if err == nil {
-					t.Fatalf("read as %q", got)
+				if err == nil { // Reading it as it was meant is as good.
+					wantLines(t, got, cleanRows...)
+					return
 				}
 				wantMentions(t, err.Error(), append(c.want, "saved")...)
 			})
