@@ -126,7 +126,7 @@ func TestAnOddFileIsNeverMisread(t *testing.T) {
 			want   []string
 		}{
 			{"semicolons", connectors.CSV{}, replace(cleanCSV, ",", ";"), []string{"separator"}},
-			{"title", connectors.CSV{}, "Payments in March\n" + cleanCSV, []string{"header", "line"}},
+			{"title", connectors.CSV{}, "Payments in March\n" + cleanCSV, []string{"Payments in March"}},
 			{"decimal comma", connectors.CSV{}, replace(cleanCSV, "1.5", `"1,5"`), []string{"amount", "1,5"}},
 			{"two objects on a line", connectors.JSON{}, replace(cleanJSON, "\n", ""), nil},
 			{"bare carriage returns", connectors.JSON{}, replace(cleanJSON, "\n", "\r"), nil},
