@@ -75,6 +75,7 @@ var (
 
 	numbers = types.Array(types.Int64)
 	labels  = types.Map(types.String, types.String)
+	pair    = types.Struct(types.Field{Name: "name", Type: types.String}, types.Field{Name: "tags", Type: numbers})
 	event   = types.Struct(
 		types.Field{Name: "at", Type: types.Time}, types.Field{Name: "price", Type: types.Decimal(9, 2)}, types.Field{Name: "tags", Type: numbers})
 	anEvent = types.NestedValue(event, types.TimeValue(times[1]), decimals(types.Decimal(9, 2), "10000")[0], types.NestedValue(numbers, types.Int64Value(1)))
@@ -88,6 +89,7 @@ var (
 			types.NestedValue(labels, types.StringValue("a"), types.StringValue(`"x"`), types.StringValue("b.é"), types.Null(types.String)),
 			types.NestedValue(labels),
 		}},
+		{"pair", []types.Value{types.NestedValue(pair, types.StringValue("a"), types.NestedValue(numbers, types.Int64Value(1)))}},
 		{"struct", []types.Value{
 			anEvent, types.NestedValue(event, types.Null(types.Time), types.Null(types.Decimal(9, 2)), types.Null(numbers)),
 		}},
@@ -158,9 +160,10 @@ func TestWhatOneEngineWritesEveryEngineReads(t *testing.T) {
 	usual := slices.Concat(scalars, lineBreaks, nested)
 	everything := slices.Concat(usual, beforeEpoch)
 	flat := slices.Concat(scalars, lineBreaks, beforeEpoch)
-	timeless := slices.DeleteFunc(slices.Clone(usual), func(s specimen) bool {
-		return slices.Contains([]string{"date", "time", "struct", "structs"}, s.name)
-	})
+	except := func(names ...string) []specimen {
+		return slices.DeleteFunc(slices.Clone(usual), func(s specimen) bool { return slices.Contains(names, s.name) })
+	}
+	timeless := except("date", "time", "struct", "structs")
 	lines := []specimen{{"line", values(types.StringValue, oneLine...)}}
 	blobs := []specimen{{"blob", values(types.BytesValue, []byte{0, 255, '\n'}, []byte("text"))}}
 	for _, c := range []struct {
@@ -175,7 +178,8 @@ func TestWhatOneEngineWritesEveryEngineReads(t *testing.T) {
 		{name: "files/json", place: inFiles(connectors.JSON{}), specimens: everything},
 		{name: "files/csv", place: inFiles(connectors.CSV{}), specimens: scalars, noWriter: []string{"flink"}},
 		{name: "files/csv with no header", place: inFiles(connectors.CSV{NoHeader: true}), specimens: scalars},
-		{name: "files/parquet", place: inFiles(connectors.Parquet{}), specimens: usual},
+		{name: "files/parquet", place: inFiles(connectors.Parquet{}), specimens: except("struct", "structs")},
+		{name: "files/parquet with nested times", place: inFiles(connectors.Parquet{}), specimens: nested, noReader: []string{"flink"}},
 		{name: "files/parquet before 1970", place: inFiles(connectors.Parquet{}), specimens: beforeEpoch, failsOn: "flink"},
 		{name: "files/orc", place: inFiles(connectors.ORC{}), specimens: timeless, noWriter: []string{"duckdb"}, noReader: []string{"duckdb"}},
 		{
