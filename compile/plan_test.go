@@ -54,6 +54,8 @@ func TestOnlyWhatCanOverflowIsGuarded(t *testing.T) {
 		{price.Mul(price), false},
 		{when.Sub(when).Millis(), false},
 		{amount.Mul(amount), false},
+		{small.Times(24 * time.Hour).Millis(), false},
+		{when.Epoch(time.Millisecond).Times(24 * time.Hour).Millis(), true},
 	} {
 		p := compiled(t, bounded("t").Select(c.value.As("x")), kafka)
 		if got := last[*plan.Project](t, p).Outputs[0].Expr; got.MayFail != c.fails {

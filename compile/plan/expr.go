@@ -58,7 +58,7 @@ func Literal(v types.Value) *Expr {
 		return CallAs(v.Type(), maker[v.Type().Kind()], args...)
 	}
 	e := &Expr{Value: &v, Type: v.Type(), NotNull: !v.IsNull()}
-	if v.Type().IsInteger() {
+	if v.Type().IsInteger() || v.Type() == types.Interval {
 		e.magnitude = uint8(bits.Len64(uint64(max(v.Int(), -(v.Int() + 1)))))
 	}
 	return e
