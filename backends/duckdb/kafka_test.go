@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/connectors"
@@ -126,7 +125,7 @@ func TestDeletedOffsetsStopTheJob(t *testing.T) {
 	topic.Produce(t, 0, event(0, 1))
 	p.gives(ids(topic.Connector()), backends.Once, "1")
 	topic.Produce(t, 0, event(0, 2), event(0, 3))
-	deleteRecords(t, topic, 2)
+	topic.DeleteBefore(t, 2)
 	_, err := p.collect(ids(topic.Connector()), backends.Once)
 	p.says(err, "no longer has offset 1", "drop the job")
 	newPlace(t).gives(ids(topic.Connector()), backends.Once, "3")
@@ -229,38 +228,5 @@ func TestDebezium(t *testing.T) {
 			_, err := p.collect(table, backends.Once)
 			p.says(err, "offset 8", "is not a Debezium event")
 		})
-	}
-}
-
-// kafka-go has no DeleteRecords request, which is what retention does.
-type deleteRequest struct {
-	Topics  []deleteTopic `kafka:"min=v0,max=v1"`
-	Timeout int32         `kafka:"min=v0,max=v1"`
-}
-
-type deleteTopic struct {
-	Name       string            `kafka:"min=v0,max=v1"`
-	Partitions []deletePartition `kafka:"min=v0,max=v1"`
-}
-
-type deletePartition struct {
-	Partition int32 `kafka:"min=v0,max=v1"`
-	Before    int64 `kafka:"min=v0,max=v1"`
-}
-
-type deleteResponse struct {
-	Throttle int32 `kafka:"min=v0,max=v1"`
-}
-
-func (*deleteRequest) ApiKey() protocol.ApiKey  { return protocol.DeleteRecords }
-func (*deleteResponse) ApiKey() protocol.ApiKey { return protocol.DeleteRecords }
-
-func init() { protocol.Register(&deleteRequest{}, &deleteResponse{}) }
-
-func deleteRecords(t *testing.T, topic *enginetest.Topic, before int64) {
-	t.Helper()
-	request := &deleteRequest{Topics: []deleteTopic{{topic.Name, []deletePartition{{0, before}}}}, Timeout: 60_000}
-	if _, err := topic.Client.Transport.RoundTrip(t.Context(), topic.Client.Addr, request); err != nil {
-		t.Fatal(err)
 	}
 }
