@@ -88,7 +88,7 @@ func randomReadings(seed uint64, count int, stream bool) connectors.Rows {
 	keys := []types.Value{types.StringValue("a"), types.StringValue("b"), types.Null(types.String)}
 	amounts := []types.Value{types.Int64Value(1), types.Int64Value(2), types.Int64Value(3), types.Null(types.Int64)}
 	for range count {
-		now = now.Add([]time.Duration{0, 0, 2000, 5000, 10000, 10001}[random.IntN(6)] * time.Millisecond)
+		now = now.Add(time.Duration([]int{0, 0, 2000, 5000, 10000, 10001}[random.IntN(6)]) * time.Millisecond)
 		rows.Rows = append(rows.Rows, types.Row{types.TimeValue(now), keys[random.IntN(len(keys))], amounts[random.IntN(len(amounts))]})
 	}
 	return rows

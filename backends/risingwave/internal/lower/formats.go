@@ -110,7 +110,7 @@ func (l *lowering) jsonCell(site plan.Site, json, text string, t types.Type, for
 	}
 	switch t.Kind() {
 	case types.KindMap:
-		l.refuse(site, "cannot check the entries of a map as it reads them").Instead("declare a struct, or a string and extract from its JSON")
+		l.refuse(site, "cannot check the entries of a map as it reads them").instead("declare a struct, or a string and extract from its JSON")
 		return cell{}
 	case types.KindArray:
 		element, fault := inner(l.jsonCell(site, "element", "(JSONB_BUILD_ARRAY(element) ->> 0)", t.Elem(), format))

@@ -122,11 +122,16 @@ func (l *lowering) settings() error {
 	return nil
 }
 
-func (l *lowering) refuse(site plan.Site, format string, args ...any) *plan.Error {
-	refusal := plan.Refuse(site, "risingwave "+format, args...)
-	l.Errors.Add(refusal)
-	return refusal
+func (l *lowering) refuse(site plan.Site, format string, args ...any) refusal {
+	reason := plan.Refuse(site, "risingwave "+format, args...)
+	l.Errors.Add(reason)
+	return refusal{reason}
 }
+
+// refusal is a reason that has been recorded, and can still be given a remedy.
+type refusal struct{ reason *plan.Error }
+
+func (r refusal) instead(remedy string) { r.reason.Remedy = remedy }
 
 func (l *lowering) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(l.program.notes, note) {
