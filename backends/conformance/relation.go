@@ -45,7 +45,7 @@ type relationGroup struct {
 
 func relationGroups() []relationGroup {
 	return []relationGroup{
-		steps(), joins(), joinKeys(), sets(), subqueries(), ranks(), frames(), windows(), fieldReports(), sorts(), names(),
+		steps(), required(), joins(), joinKeys(), sets(), subqueries(), ranks(), frames(), windows(), fieldReports(), sorts(), names(),
 	}
 }
 
