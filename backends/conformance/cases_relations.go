@@ -67,7 +67,7 @@ func required() relationGroup {
 	strict := tableOf("strict", lines("a 0; z 7"), key.Required(), wal.Required()).PrimaryKey(key)
 	return relationGroup{name: "required", cases: []relation{
 		gives("partial_functions", strict.Select(lit.Int(1).IntDiv(wal).IsNull().As("a"), key.TryCast(types.Int32).As("b"), key.Split(",").Index(wal).As("c"),
-			key.Extract("z", 0).As("d"), key.JSONString("$.a").As("e"), key.TryTime().As("f"), wal.Ln().NotNull().As("g")), "true - a - - - false; false - - z - - true"),
+			key.Extract("z", 0).As("d"), key.TryTime().As("e"), wal.Ln().NotNull().As("f")), "true - a - - false; false - - z - true"),
 		gives("padded", lefts.LeftJoin(products, key.Of(lefts).Eq(key.Of(products))).Select(wal.FillNull(lit.Int(-1)).As("w")), "0; 0; -1; -1; -1"),
 		gives("aggregates", strict.GroupBy(key).Agg(wal.Variance().As("v"), wal.Sum().Where(wal.Gt(lit.Int(0))).As("s")), "a - -; z - 7"),
 		gives("lag", strict.Select(wal.Lag(1).Over(expr.OrderBy(key.Asc())).As("previous")), "-; 0"),

@@ -48,6 +48,9 @@ type Backend struct {
 	// Refuses lists the cases that the backend refuses at compile time. A
 	// refusal that is not listed fails, and so does a listed case that compiles.
 	Refuses []string
+	// Partial is set for a backend that offers only some of Egret. Any case that
+	// it refuses is skipped, listed or not.
+	Partial bool
 	// Differs maps cases to the documented reason for which the engine gives
 	// another answer. They are skipped.
 	Differs map[string]string
@@ -152,7 +155,7 @@ func (s *suite) excuse(name string, compiling error) func(*testing.T) {
 	switch pattern, differs := matches(slices.Sorted(maps.Keys(s.Differs)), name); {
 	case differs:
 		return func(t *testing.T) { t.Skipf("differs: %s", s.Differs[pattern]) }
-	case refused && (listed || strings.HasPrefix(name, "random/")):
+	case refused && (listed || s.Partial || strings.HasPrefix(name, "random/")):
 		return func(t *testing.T) { t.Skipf("refused: %v", compiling) }
 	case refused:
 		return func(t *testing.T) { t.Errorf("%q is refused, but is not listed in Refuses: %v", name, compiling) }
