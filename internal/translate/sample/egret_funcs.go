@@ -78,7 +78,7 @@ func RatioExpr(a expr.Operand[expr.Num], b expr.Operand[expr.Num]) expr.Num {
 // RoundedExpr is [Rounded] as an expression. It is NULL where an operand is.
 func RoundedExpr(x expr.Operand[expr.Num]) expr.Num {
 	x2 := expr.ValueOf(x).Cast(types.Float64)
-	result := gofn.Round(x2).Add(gofn.Trunc(x2.Div(lit.Float(3)))).Add(x2.Floor().Mul(x2.Ceil())).Add(gofn.OrNaN(x2.Abs().Mod(lit.Float(7)))).Cast(types.Float64)
+	result := gofn.Round(x2).Add(gofn.Trunc(x2.Div(lit.Float(3)))).Add(x2.Floor().Mul(x2.Ceil())).Add(gofn.OrNaN(x2.Abs().Mod(lit.Float(8)))).Cast(types.Float64)
 	return expr.When(x2.NotNull(), result).ElseNull()
 }
 

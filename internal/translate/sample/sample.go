@@ -74,7 +74,7 @@ func Ratio(a, b float64) float64 {
 //
 //egret:func
 func Rounded(x float64) float64 {
-	return math.Round(x) + math.Trunc(x/3) + math.Floor(x)*math.Ceil(x) + math.Mod(math.Abs(x), 7)
+	return math.Round(x) + math.Trunc(x/3) + math.Floor(x)*math.Ceil(x) + math.Mod(math.Abs(x), 8)
 }
 
 // Size counts both bytes and code points.
