@@ -28,9 +28,9 @@ func (l *lowering) runningAggregate(n *plan.Aggregate) *delta {
 			s.call(call, l.arguments(n, call))
 			continue
 		}
-		// A list of the values would be rewritten by every batch.
+		// A list of the values would be rewritten by every batch, so they have a table, which gives the count.
 		value := call.Expr.Args[0]
-		count := s.add("BIGINT", adding, "NULL /* distinct "+number(len(distinct))+" */")
+		count := s.append("BIGINT", adding, "NULL")
 		seen := l.keep(n, "seen_"+number(len(distinct)+1), keys, keys, column{seenValue, TypeName(value.Type)})
 		distinct = append(distinct, distinctCount{seen, l.arguments(n, call)[0], count})
 		s.result(call, "COALESCE("+count+", 0)")
@@ -76,7 +76,7 @@ type distinctCount struct {
 func (d distinctCount) gains(rows string, s *summaries) query {
 	l, step, keys := d.seen.l, d.seen.step, columns(d.seen.keys)
 	values := l.view(step, "values", from(rows, plus(keys, as(d.value, seenValue)), d.value+" IS NOT NULL").groupBy(plus(keys, seenValue)))
-	fresh := l.table(step, "fresh", from(join(values, "ANTI", d.seen.name, and(same(d.seen.keys), "l."+seenValue+" = r."+seenValue)), d.seen.fields))
+	fresh := l.table(step, "fresh", from(l.join(values, "ANTI", d.seen.name, and(same(d.seen.keys), "l."+seenValue+" = r."+seenValue)), d.seen.fields))
 	d.seen.add(fresh)
 	items := each(s.partials, func(p partial) string {
 		if p.name == d.partial {

@@ -19,16 +19,21 @@ func (l *lowering) asOfJoin(n *plan.Join) *delta {
 		defer l.expire([]touch{{right, keys}, {left, plan.Pick(n.Left.Props().Schema, leftKeys)}}, versions)()
 	}
 
+	// Only the keys of these versions can have one that is no longer needed.
+	var changed query
 	current := versions.name
 	if !right.empty {
 		arrived, version := l.arrivedVersions(n, right, versions), and(same(keys), "l."+at+" = r."+at)
-		current = l.view(n, "current", union(from(join(versions.name, "ANTI", arrived, version), versions.fields), from(arrived, versions.fields)))
+		current = l.view(n, "current", union(from(l.join(versions.name, "ANTI", arrived, version), versions.fields), from(arrived, versions.fields)))
 		versions.deleteMatching(arrived, version)
 		versions.add(arrived)
+		changed = from(versions.of(arrived), versions.fields)
 	}
 	if w.moves() {
-		inForce := l.view(n, "in_force", from(versions.name, plus(columns(keys), as("MAX("+at+")", place)),
-			at+" >= "+w.before(), at+" < "+w.after()).groupBy(columns(keys)))
+		changed = union(changed, from(versions.name, versions.fields, at+" >= "+w.before()))
+	}
+	if changed != nil {
+		inForce := l.view(n, "in_force", from(l.view(n, "changed", changed), plus(columns(keys), as("MAX("+at+")", place)), at+" < "+w.after()).groupBy(columns(keys)))
 		versions.deleteMatching(inForce, and(same(keys), "(l."+at+" < r."+place+" OR (l."+at+" = r."+place+" AND l."+Deleted+"))"))
 	}
 
@@ -37,7 +42,7 @@ func (l *lowering) asOfJoin(n *plan.Join) *delta {
 	if d.empty = due == ""; d.empty {
 		return d
 	}
-	matched := l.joined(n, due, l.view(n, "candidates", from(join(current, "SEMI", due, l.condition(n)), versions.fields)))
+	matched := l.joined(n, due, l.view(n, "candidates", from(l.join(current, "SEMI", due, l.condition(n)), versions.fields)))
 	if n.Kind == plan.Inner {
 		d.rows = l.view(n, "matched", from(matched, columns(n.Schema), "NOT "+Deleted))
 		return d

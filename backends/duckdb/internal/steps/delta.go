@@ -77,7 +77,7 @@ func (l *lowering) lowerStep(step plan.Node) *delta {
 	case *plan.Over:
 		return l.analytic(n)
 	case *plan.Join:
-		return l.join(n)
+		return l.streamJoin(n)
 	default:
 		l.writer.Errors.Add(plan.Refuse(step.Props().Site, "%s cannot run %s on a stream", backend, step.Describe()).
 			Instead("run the job as a batch, or give the extension only bounded tables"))
@@ -264,7 +264,7 @@ func (l *lowering) upserts(sink *plan.Sink) query {
 	changes, fields := l.netChanges(sink), columns(sink.Schema)
 	gained := "(SELECT * FROM " + changes + " WHERE " + Weight + " > 0)"
 	return union(
-		from(join(changes, "ANTI", gained, same(pick(sink.Input, sink.Key))), plus(fields, as(cast("-1", "BIGINT"), Weight)), Weight+" < 0"),
+		from(l.join(changes, "ANTI", gained, same(pick(sink.Input, sink.Key))), plus(fields, as(cast("-1", "BIGINT"), Weight)), Weight+" < 0"),
 		from(changes, plus(fields, "1"), Weight+" > 0"),
 	)
 }

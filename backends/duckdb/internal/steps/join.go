@@ -9,7 +9,7 @@ import (
 	"github.com/egret/egret/expr/types"
 )
 
-func (l *lowering) join(n *plan.Join) *delta {
+func (l *lowering) streamJoin(n *plan.Join) *delta {
 	switch n.Strategy {
 	case plan.Lookup:
 		return l.lookup(n)
@@ -41,7 +41,7 @@ func (l *lowering) joined(n *plan.Join, left, right string) string {
 			on = and(l.condition(n), on)
 		}
 	}
-	return join(left, kind, right, on)
+	return l.join(left, kind, right, on)
 }
 
 // rightFields returns the columns of the right side that a join needs.
@@ -148,10 +148,10 @@ func (p pairing) all(s *side) string {
 func (p pairing) matches() (q query) {
 	items := p.row(weight(p.Left, "l.")+" * "+weight(p.Right, "r."), p.left, p.right)
 	if !p.left.in.empty {
-		q = from(join(p.left.changes, "INNER", p.all(p.right), p.on), items)
+		q = from(p.l.join(p.left.changes, "INNER", p.all(p.right), p.on), items)
 	}
 	if !p.right.in.empty {
-		q = union(q, from(join(p.left.name, "INNER", p.right.changes, p.on), items))
+		q = union(q, from(p.l.join(p.left.name, "INNER", p.right.changes, p.on), items))
 	}
 	return q
 }
@@ -160,11 +160,11 @@ func (p pairing) matches() (q query) {
 func (p pairing) firstMatches() (q query) {
 	items := p.row("1", p.left)
 	if !p.left.in.empty {
-		q = from(join(p.left.changes, "SEMI", p.all(p.right), p.on), items)
+		q = from(p.l.join(p.left.changes, "SEMI", p.all(p.right), p.on), items)
 	}
 	if !p.right.in.empty {
-		met := p.l.view(p.Join, "met", from(join(p.left.name, "SEMI", p.right.changes, p.on), p.left.fields))
-		q = union(q, from(join(met, "ANTI", p.right.name, p.on), items))
+		met := p.l.view(p.Join, "met", from(p.l.join(p.left.name, "SEMI", p.right.changes, p.on), p.left.fields))
+		q = union(q, from(p.l.join(met, "ANTI", p.right.name, p.on), items))
 	}
 	return q
 }
@@ -173,13 +173,13 @@ func (p pairing) firstMatches() (q query) {
 func (p pairing) alone(kind string, own, other *side) query {
 	l := p.l
 	// Only the rows that change, and those that a change on the other side matches, can be affected.
-	met := l.view(p.Join, "met", from(join(own.name, "SEMI", other.changes, p.on), own.fields))
+	met := l.view(p.Join, "met", from(l.join(own.name, "SEMI", other.changes, p.on), own.fields))
 	affected := l.view(p.Join, "affected", union(from(met, own.fields), from(own.changes, own.fields)))
-	before := l.view(p.Join, "partners", from(join(other.name, "SEMI", affected, sameAs(other.keys, own.keys)), other.fields))
+	before := l.view(p.Join, "partners", from(l.join(other.name, "SEMI", affected, sameAs(other.keys, own.keys)), other.fields))
 	rowWeight := weight(own.in.step, "l.")
 	return union(
-		from(join(affected, kind, other.with(before, other.changes), p.on), p.row(rowWeight, own)),
-		from(join(met, kind, before, p.on), p.row("-"+rowWeight, own)),
+		from(l.join(affected, kind, other.with(before, other.changes), p.on), p.row(rowWeight, own)),
+		from(l.join(met, kind, before, p.on), p.row("-"+rowWeight, own)),
 	)
 }
 
@@ -261,7 +261,7 @@ func (p pairing) unmatched(own, other *side, timeColumn string, w watermark) que
 	}
 	at := Quote(timeColumn)
 	due := p.l.view(p.Join, "due", from(p.all(own), own.fields, at+" >= "+w.before(), at+" < "+w.after()))
-	return from(join(due, "ANTI", p.all(other), p.on), p.row("1", own))
+	return from(p.l.join(due, "ANTI", p.all(other), p.on), p.row("1", own))
 }
 
 // retain keeps the rows, old and new, that are not below a watermark.

@@ -45,6 +45,8 @@ type Program struct {
 	uses    map[plan.Node]int
 	// stateNames starts the names of each step's tables.
 	stateNames map[plan.Node]string
+	// usesRowID is set where a column of the user's is named rowid.
+	usesRowID bool
 	// general is a batch in which all that can happen does.
 	general Batch
 }
@@ -55,6 +57,7 @@ func Lower(p *plan.Plan) (*Program, error) {
 		return nil, err
 	}
 	program := &Program{plan: p, uses: p.Uses(), stateNames: stateNames(p), Clocked: p.ExpireState > 0 && !p.Bounded()}
+	program.usesRowID = slices.ContainsFunc(p.Steps, func(step plan.Node) bool { return plan.FreshName(step.Props().Schema, "rowid") != "rowid" })
 	dialect := *Dialect
 	dialect.Ops = maps.Clone(Dialect.Ops)
 	dialect.Ops[op.Native] = program.callClosure

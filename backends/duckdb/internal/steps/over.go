@@ -142,7 +142,7 @@ func (t *trail) run(due string, totals state) string {
 		a, b := "r."+p.name, "l."+p.name
 		items = append(items, as("CASE WHEN "+a+" IS NULL THEN "+b+" WHEN "+b+" IS NULL THEN "+a+" ELSE "+p.pair(a, b)+" END", p.name))
 	}
-	summarised := l.view(t.Over, "summarised", from(join(inBatch, "LEFT", totals.name, same(t.keys)), items))
+	summarised := l.view(t.Over, "summarised", from(l.join(inBatch, "LEFT", totals.name, same(t.keys)), items))
 	kept := each(s.partials, func(p partial) string { return as("CASE WHEN "+isLast+" THEN "+p.name+" END", p.name) })
 	rows := l.table(t.Over, "ran", from(summarised, slices.Concat(fields, []string{place, isLast}, s.results, kept)))
 	totals.deleteMatching(rows, and(same(t.keys), "r."+isLast))

@@ -110,12 +110,16 @@ func countsDistinct(call plan.Output) bool {
 
 // add returns the column of a partial, which calls share where they can.
 func (s *summaries) add(typeName string, m monoid, of string) string {
-	i := slices.IndexFunc(s.partials, func(p partial) bool { return p.of == of })
-	if i < 0 {
-		i = len(s.partials)
-		s.partials = append(s.partials, partial{column{reserved + number(i), typeName}, m, of})
+	if i := slices.IndexFunc(s.partials, func(p partial) bool { return p.of == of }); i >= 0 {
+		return s.partials[i].name
 	}
-	return s.partials[i].name
+	return s.append(typeName, m, of)
+}
+
+func (s *summaries) append(typeName string, m monoid, of string) string {
+	name := reserved + number(len(s.partials))
+	s.partials = append(s.partials, partial{column{name, typeName}, m, of})
+	return name
 }
 
 // count counts the values of a column, or with "" the rows.

@@ -103,7 +103,7 @@ func (l *lowering) dedup(n *plan.Dedup) *delta {
 		candidates = l.view(n, "distinct", from(l.rows(in), fields).groupBy(fields))
 	}
 	if d.empty = candidates == ""; !d.empty {
-		d.rows = l.table(n, "fresh", from(join(candidates, "ANTI", seen.name, same(keys)), fields))
+		d.rows = l.table(n, "fresh", from(l.join(candidates, "ANTI", seen.name, same(keys)), fields))
 		seen.add(d.rows)
 	}
 	return d
@@ -137,8 +137,8 @@ func (l *lowering) keepLast(n *plan.Dedup) *delta {
 		arrived = l.firstRows(n, l.rows(in), fields, keys, at+" DESC")
 	}
 	old := l.view(n, "old", from(latest.of(arrived), fields))
-	newer := l.view(n, "newer", from(join(arrived, "ANTI", old, and(same(keys), "r."+at+" > l."+at)), fields))
-	return &delta{rows: l.replace(latest, n.Schema, touched(old, newer, keys), from(newer, plus(fields, "1")))}
+	newer := l.view(n, "newer", from(l.join(arrived, "ANTI", old, and(same(keys), "r."+at+" > l."+at)), fields))
+	return &delta{rows: l.replace(latest, n.Schema, l.touched(old, newer, keys), from(newer, plus(fields, "1")))}
 }
 
 // replace takes the rows of a FROM clause out of state that has one row for a

@@ -66,7 +66,7 @@ func (s sessions) advance(arrived string, windows watermark) string {
 		revised := l.table(s.step, "revised", q)
 		s.deleteMatching(revised, same(s.keys))
 		s.add(revised, "NOT "+complete)
-		done = union(from(join(s.name, "ANTI", revised, same(s.keys)), s.fields, complete), from(revised, s.fields, complete))
+		done = union(from(l.join(s.name, "ANTI", revised, same(s.keys)), s.fields, complete), from(revised, s.fields, complete))
 	}
 	if !windows.moves() {
 		return ""

@@ -99,7 +99,11 @@ func (q query) format(indent string) string {
 }
 
 // join is a FROM clause of two relations, which it calls l and r.
-func join(left, kind, right, on string) string {
+func (l *lowering) join(left, kind, right, on string) string {
+	if l.usesRowID {
+		// Every table has a hidden column of that name, but no subquery has.
+		left, right = "(FROM "+left+")", "(FROM "+right+")"
+	}
 	return left + " AS l" + sqlgen.Break + kind + " JOIN " + right + " AS r ON " + on
 }
 
@@ -119,8 +123,8 @@ func sameAs(left, right types.Schema) string {
 }
 
 // touched is a FROM clause of the rows of table that have a key which is in changes.
-func touched(table, changes string, keys types.Schema) string {
-	return join(table, "SEMI", changes, same(keys))
+func (l *lowering) touched(table, changes string, keys types.Schema) string {
+	return l.join(table, "SEMI", changes, same(keys))
 }
 
 func interval(ms int64) string { return "to_microseconds(" + number(ms*1000) + ")" }

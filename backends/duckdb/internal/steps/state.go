@@ -39,7 +39,7 @@ func (s state) save(head, body string) {
 }
 
 // of is a FROM clause of the rows whose keys are in changes.
-func (s state) of(changes string) string { return touched(s.name, changes, s.keys) }
+func (s state) of(changes string) string { return s.l.touched(s.name, changes, s.keys) }
 
 // insert adds the rows of a query that has the state's columns, in order.
 func (s state) insert(q query) { s.save("INSERT INTO "+s.name+"\n", q.format("")) }
