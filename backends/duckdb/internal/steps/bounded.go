@@ -95,6 +95,10 @@ func (l *lowering) over(step plan.Node, table string) string {
 func (l *lowering) override(step plan.Node) *sqlgen.Select {
 	w := l.writer
 	switch n := step.(type) {
+	case *plan.Filter:
+		if l.fenced[n.Label] {
+			return l.fence(n)
+		}
 	case *plan.Unnest:
 		// In the SELECT list it needs no lateral join.
 		s := w.Open(n.Input, n.Array)

@@ -22,10 +22,22 @@ var conversionOps = table{
 }
 
 func narrow(c *sqlgen.Call) string {
-	if c.Type.IsInteger() && !c.Args[0].Type.IsInteger() {
+	switch from := c.Args[0].Type; {
+	case c.Type.IsInteger() && !from.IsInteger():
 		return "TRY_CAST(trunc({0}) AS {type})" // a cast rounds
+	case c.Type.Kind() == types.KindDecimal && from.IsFloat():
+		// A cast scales in binary, and so makes 1.00 of 1.005.
+		return decimalOf("CAST({0} AS VARCHAR)", c.Type)
+	default:
+		return "TRY_CAST({0} AS {type})"
 	}
-	return "TRY_CAST({0} AS {type})"
+}
+
+// decimalOf reads a number's text. DuckDB wants the digits before an exponent
+// to fit too, so 12345e-2 needs a second try in a wider type.
+func decimalOf(text string, t types.Type) string {
+	wide := TypeName(types.Decimal(types.MaxPrecision, t.Scale()))
+	return "COALESCE(TRY_CAST(" + text + " AS {type}), TRY_CAST(TRY_CAST(" + text + " AS " + wide + ") AS {type}))"
 }
 
 // parse checks the grammar first, since DuckDB's casts also take 0x1F, 1_000 and "epoch".
@@ -38,13 +50,12 @@ func parse(c *sqlgen.Call) string {
 	wellFormed := "regexp_full_match({0}, " + grammar + ")"
 	switch c.Type.Kind() {
 	case types.KindFloat32, types.KindFloat64:
-		// Digits that do not fit are cast to an infinity.
-		return "CASE WHEN contains({0}, 'I') AND " + wellFormed + " THEN " + value +
+		// Digits that do not fit are cast to an infinity. Plain ones always fit, and skip that test.
+		return "CASE WHEN regexp_full_match({0}, '" + plainNumber + "') THEN " + value +
+			" WHEN contains({0}, 'I') AND " + wellFormed + " THEN " + value +
 			" WHEN " + wellFormed + " THEN NULLIF(NULLIF(" + value + ", 'Infinity'), '-Infinity') END"
 	case types.KindDecimal:
-		// The digits before an exponent must fit too, so 12345e-2 needs a wider type.
-		wide := TypeName(types.Decimal(types.MaxPrecision, c.Type.Scale()))
-		return "CASE WHEN " + wellFormed + " THEN COALESCE(" + value + ", TRY_CAST(TRY_CAST({0} AS " + wide + ") AS {type})) END"
+		return "CASE WHEN " + wellFormed + " THEN " + decimalOf("{0}", c.Type) + " END"
 	case types.KindDate:
 		return "CASE WHEN " + wellFormed + " AND NOT contains({0}, '0000') THEN " + value + " END"
 	case types.KindTime:
@@ -54,6 +65,8 @@ func parse(c *sqlgen.Call) string {
 		return "CASE WHEN " + wellFormed + " THEN " + value + " END"
 	}
 }
+
+const plainNumber = `-?\d{1,30}(?:\.\d+)?`
 
 // plainInstant is the part of the grammar of times that a cast reads rightly.
 const plainInstant = `[1-9]\d{3}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?Z?`

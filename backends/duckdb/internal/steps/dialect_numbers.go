@@ -26,6 +26,7 @@ var numberOps = table{
 	op.Tan:   sqlgen.Template("CASE WHEN NOT isinf({0}) THEN tan({0}) END"),
 	op.Asin:  sqlgen.Template("CASE WHEN abs({0}) <= 1 OR isnan({0}) THEN asin({0}) END"),
 	op.Acos:  sqlgen.Template("CASE WHEN abs({0}) <= 1 OR isnan({0}) THEN acos({0}) END"),
+	op.Atan2: sqlgen.Template("atan2({0} + 0e0, {1} + 0e0)"), // the sums turn -0 into 0
 	op.IsNaN: sqlgen.Func("isnan"),
 	op.IsInf: sqlgen.Func("isinf"),
 

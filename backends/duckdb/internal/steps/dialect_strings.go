@@ -10,7 +10,9 @@ import (
 var stringOps = table{
 	op.Length:     typed("length({0})"),
 	op.ByteLength: typed("octet_length({0})"),
-	op.Upper:      sqlgen.Template("upper(replace({0}, 'ß', 'SS'))"), // DuckDB gives ẞ
+	// DuckDB makes ẞ of ß, which has no simple upper case.
+	op.Upper: sqlgen.Template("CASE WHEN contains({0}, 'ß') THEN array_to_string(list_transform(string_split({0}, 'ß'), " +
+		"lambda " + element + ": upper(" + element + ")), 'ß') ELSE upper({0}) END"),
 	op.TrimLeft:   sqlgen.Func("ltrim"),
 	op.TrimRight:  sqlgen.Func("rtrim"),
 	op.Substr:     substring,

@@ -45,6 +45,7 @@ type Program struct {
 	uses    map[plan.Node]int
 	// stateNames starts the names of each step's tables.
 	stateNames map[plan.Node]string
+	fenced     map[string]bool
 	// usesRowID is set where a column of the user's is named rowid.
 	usesRowID bool
 	// general is a batch in which all that can happen does.
@@ -56,7 +57,8 @@ func Lower(p *plan.Plan) (*Program, error) {
 	if err := checkNames(p); err != nil {
 		return nil, err
 	}
-	program := &Program{plan: p, uses: p.Uses(), stateNames: stateNames(p), Clocked: p.ExpireState > 0 && !p.Bounded()}
+	program := &Program{plan: p, uses: p.Uses(), stateNames: stateNames(p), fenced: fencedFilters(p)}
+	program.Clocked = p.ExpireState > 0 && !p.Bounded()
 	program.usesRowID = slices.ContainsFunc(p.Steps, func(step plan.Node) bool { return plan.FreshName(step.Props().Schema, "rowid") != "rowid" })
 	dialect := *Dialect
 	dialect.Ops = maps.Clone(Dialect.Ops)

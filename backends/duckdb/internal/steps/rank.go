@@ -25,6 +25,25 @@ func (l *lowering) contenders(n *plan.TopN, rows string) query {
 	return from(l.placed(n, rows, fields, pick(n.Input, n.Keys), l.order(n.Input, n.Order)...), fields, place+" <= "+number(n.Offset+n.Limit))
 }
 
+// promising drops rows that enough others of their key beat on the first column
+// of the order. A heap of that one column costs far less than sorting whole rows.
+func (l *lowering) promising(n *plan.TopN, rows string) string {
+	const largestHeap, bar = 100, reserved + "bar"
+	keys, count := pick(n.Input, n.Keys), number(n.Offset+n.Limit)
+	switch {
+	case len(keys) == 0:
+		return l.leading(n, rows)
+	case n.Offset+n.Limit > largestHeap:
+		return rows
+	}
+	by, heap, beaten := Quote(n.Order[0].Column), "MIN", " > "
+	if n.Order[0].Descending {
+		heap, beaten = "MAX", " < "
+	}
+	bars := l.view(n, "bars", from(rows, plus(columns(keys), as(heap+"("+by+", "+count+")["+count+"]", bar))).groupBy(columns(keys)))
+	return l.view(n, "promising", from(l.join(rows, "ANTI", bars, and(same(keys), "l."+by+beaten+bar)), columns(n.Input.Props().Schema)))
+}
+
 func (l *lowering) windowTopN(n *plan.TopN, in *delta) *delta {
 	props, windows := n.Input.Props(), in.windows
 	end := Quote(props.Bounds.End)
@@ -32,7 +51,7 @@ func (l *lowering) windowTopN(n *plan.TopN, in *delta) *delta {
 	var arrived query
 	if !in.empty {
 		l.countLate("COUNT(*)", l.rows(in), end+" <= "+windows.before())
-		arrived = l.contenders(n, l.rows(in))
+		arrived = l.contenders(n, l.promising(n, l.rows(in)))
 	}
 	complete := end + " <= " + windows.after()
 	rows := best.advance(arrived, closes(props.Bounds.Window.WindowSpec, windows), "", "", complete)
@@ -53,10 +72,7 @@ func (l *lowering) runningTopN(n *plan.TopN, in *delta) *delta {
 		return &delta{empty: true}
 	}
 
-	arrived, fields, last := l.rows(in), columns(schema), number(n.Offset+n.Limit)
-	if len(keys) == 0 {
-		arrived = l.leading(n, arrived)
-	}
+	arrived, fields, last := l.promising(n, l.rows(in)), columns(schema), number(n.Offset+n.Limit)
 	rivals := l.view(n, "rivals", union(from(best.of(arrived), plus(fields, as(place, was))), from(arrived, plus(fields, "NULL"))))
 	placed := l.placed(n, rivals, plus(fields, was), keys, plus(l.order(n.Input, n.Order), was+" NULLS LAST")...)
 	moved := l.table(n, "moved", from(placed, plus(fields, was, place), "COALESCE("+was+" <> "+place+", "+place+" <= "+last+")"))
@@ -137,8 +153,9 @@ func (l *lowering) keepLast(n *plan.Dedup) *delta {
 		arrived = l.firstRows(n, l.rows(in), fields, keys, at+" DESC")
 	}
 	old := l.view(n, "old", from(latest.of(arrived), fields))
-	newer := l.view(n, "newer", from(l.join(arrived, "ANTI", old, and(same(keys), "r."+at+" > l."+at)), fields))
-	return &delta{rows: l.replace(latest, n.Schema, l.touched(old, newer, keys), from(newer, plus(fields, "1")))}
+	noNews := "(r." + at + " > l." + at + " OR (" + same(n.Schema) + "))"
+	newer := l.view(n, "newer", from(l.join(arrived, "ANTI", old, and(same(keys), noNews)), fields))
+	return &delta{rows: l.replace(latest, n.Schema, l.touched(old, newer, keys), from(newer, plus(fields, "1"))), net: true}
 }
 
 // replace takes the rows of a FROM clause out of state that has one row for a

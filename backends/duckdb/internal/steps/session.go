@@ -23,16 +23,13 @@ func (l *lowering) sessionWatermark(n *plan.Window) watermark {
 	return l.delta(n.Input).times[n.Time].heldBack(1)
 }
 
-// sessionsOf gives the rows of a batch the bounds of their sessions within that
-// batch. It returns nil if there are none.
-func (l *lowering) sessionsOf(n *plan.Window) plan.Node {
-	in := l.delta(n.Input)
+// alone gives each row of a batch the bounds of a session of its own. It returns "" if there are none.
+func (l *lowering) alone(n *plan.Window) string {
+	in, at := l.delta(n.Input), Quote(n.Time)
 	if in.empty {
-		return nil
+		return ""
 	}
-	at := Quote(n.Time)
-	alone := l.view(n, "alone", from(l.onTime(n, in, n.Time, in.times[n.Time]), withBounds(n.Schema, n.Bounds, at, at+" + "+interval(n.Size.Milliseconds()))))
-	return l.relation(n, l.overlapping(n, alone, n.Schema, nil, pick(n, n.Keys), n.Bounds))
+	return l.view(n, "alone", from(l.onTime(n, in, n.Time, in.times[n.Time]), withBounds(n.Schema, n.Bounds, at, at+" + "+interval(n.Size.Milliseconds()))))
 }
 
 // overlapping gives the fragments of a key that touch or overlap the bounds of them all.
@@ -79,11 +76,8 @@ func (s sessions) advance(arrived string, windows watermark) string {
 // what is aggregated depends on the bounds, so that summaries cannot be kept.
 func (l *lowering) sessionRows(n *plan.Window) *delta {
 	open := sessions{state: l.keep(n, "rows", pick(n, n.Keys), n.Schema), schema: n.Schema, bounds: n.Bounds}
-	arrived, windows := "", l.sessionWatermark(n)
-	if rows := l.sessionsOf(n); rows != nil {
-		arrived = l.writer.Table(rows)
-	}
-	return closed(n, open.advance(arrived, windows), windows)
+	windows := l.sessionWatermark(n)
+	return closed(n, open.advance(l.alone(n), windows), windows)
 }
 
 // sessionAggregate keeps one summary for each open session. Chain leads back to the window.
@@ -106,9 +100,15 @@ func (l *lowering) sessionAggregate(n *plan.Aggregate, chain []plan.Node) *delta
 		state: l.keep(n, "sessions", pick(n.Input, sessionKeys), keys, s.columns()...), schema: keys, bounds: bounds,
 		merge: func(rows string) query { return s.merged(rows, columns(keys)) },
 	}
-	arrived := ""
-	if rows := l.sessionsOf(bounds.Window); rows != nil {
-		arrived = l.view(n, "arrived", s.ofRows(l.writer.Table(rebuilt(chain, rows)), columns(keys)))
+	arrived := l.alone(bounds.Window)
+	if arrived != "" {
+		// Rows in one stretch as long as the gap are sure to share a session, so only summaries need sorting.
+		start, end := Quote(bounds.Start), Quote(bounds.End)
+		stretch := "time_bucket(" + interval(bounds.Window.Size.Milliseconds()) + ", " + start + ")"
+		others := slices.DeleteFunc(slices.Clone(keys), func(f types.Field) bool { return isBound(bounds, f.Name) })
+		rows := l.writer.Table(rebuilt(chain, l.relation(bounds.Window, arrived)))
+		q := s.ofRows(rows, withBounds(keys, bounds, "MIN("+start+")", "MAX("+end+")"))
+		arrived = l.view(n, "arrived", q.groupBy(plus(columns(others), stretch)))
 	}
 	complete := open.advance(arrived, windows)
 	if complete != "" {

@@ -44,7 +44,9 @@ func source(name string, delay time.Duration) expr.Table {
 
 func second(t expr.Table) expr.Table { return t.Select(ts2.Set(ts), k2.Set(k), v2.Set(v)) }
 
-func jobOf(t expr.Table) expr.Job { return expr.NewJob("test", expr.CreateSink("out", t, connectors.Console{})) }
+func jobOf(t expr.Table) expr.Job {
+	return expr.NewJob("test", expr.CreateSink("out", t, connectors.Console{}))
+}
 
 func start(t *testing.T, result expr.Table, tables ...egrettest.Table) *egrettest.Run {
 	t.Helper()
@@ -74,6 +76,22 @@ func TestOneFilterGuardsTheNext(t *testing.T) {
 	run := start(t, source("a", 0).Filter(k.Ne(lit.String("n/a"))).Filter(k.Cast(types.Int32).Gt(lit.Int(0))))
 	egrettest.Feed(run, "a", event{K: "12", V: 1}, event{K: "n/a", V: 2}, event{K: "0", V: 3}, event{K: "7", V: 4})
 	egrettest.WantEmitted(run, "out", value{1}, value{4})
+}
+
+func TestFilterNeverFailsOnRowsThatAJoinRemoved(t *testing.T) {
+	a, banned := source("a", 0), expr.CreateSource("banned", connectors.Rows{}, k2)
+	allowed, positive := a.AntiJoin(banned, k.Eq(k2)), k.Cast(types.Int64).Gt(lit.Int(0))
+	for name, result := range map[string]expr.Table{
+		"predicate": allowed.Filter(positive),
+		"column":    allowed.Mutate(v2.Set(k.Cast(types.Int64))).Filter(v2.Gt(lit.Int(0))),
+		"union":     allowed.Union(a.Filter(v.Lt(lit.Int(0)))).Filter(positive),
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := start(t, result, egrettest.With("banned", struct{ K2 string }{"n/a"}))
+			egrettest.Feed(run, "a", event{K: "12", V: 1}, event{K: "n/a", V: 2}, event{K: "0", V: 3})
+			egrettest.WantEmitted(run, "out", value{1})
+		})
+	}
 }
 
 func TestTrailingRange(t *testing.T) {

@@ -181,16 +181,19 @@ func withBounds(fields types.Schema, bounds *plan.Bounds, start, end string) []s
 	})
 }
 
+func isBound(b *plan.Bounds, name string) bool {
+	return name == b.Start || name == b.End || name == b.Time
+}
+
 // toWindow returns the projections and filters between an aggregate and its
 // window, last first. It reports whether there is nothing else between them,
 // and the bounds serve only as keys: rows can then be summarised before their
 // windows are known.
 func toWindow(n *plan.Aggregate) (chain []plan.Node, direct bool) {
-	isBound := func(step plan.Node) func(string) bool {
-		b := step.Props().Bounds
-		return func(name string) bool { return name == b.Start || name == b.End || name == b.Time }
+	anyBound := func(step plan.Node, names []string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return isBound(step.Props().Bounds, name) })
 	}
-	if slices.ContainsFunc(operands(n.Calls), isBound(n.Input)) {
+	if anyBound(n.Input, operands(n.Calls)) {
 		return nil, false
 	}
 	for step := n.Input; ; step = *step.Inputs()[0] {
@@ -198,12 +201,12 @@ func toWindow(n *plan.Aggregate) (chain []plan.Node, direct bool) {
 		case *plan.Window:
 			return chain, true
 		case *plan.Filter:
-			if slices.ContainsFunc(read(s.Predicate), isBound(s.Input)) {
+			if anyBound(s.Input, read(s.Predicate)) {
 				return nil, false
 			}
 		case *plan.Project:
 			for _, out := range s.Outputs {
-				if !isBound(s)(out.Name) && slices.ContainsFunc(read(out.Expr), isBound(s.Input)) {
+				if !isBound(s.Bounds, out.Name) && anyBound(s.Input, read(out.Expr)) {
 					return nil, false
 				}
 			}
