@@ -11,7 +11,7 @@ func (l *lowering) aggregate(n *plan.Aggregate) *delta {
 	switch {
 	case n.Emit == plan.OnWindowClose:
 		return l.windowAggregate(n)
-	case n.Input.Props().Updating && slices.ContainsFunc(n.Calls, func(c plan.Output) bool { return !subtractable(c) }):
+	case n.Input.Props().Updating && slices.ContainsFunc(n.Calls, func(c plan.Output) bool { return !subtractable(n.Input, c) }):
 		return l.recompute(n, n.Keys, pick(n.Input, n.Keys, operands(n.Calls)))
 	default:
 		return l.runningAggregate(n)
@@ -29,11 +29,10 @@ func (l *lowering) runningAggregate(n *plan.Aggregate) *delta {
 			continue
 		}
 		// A list of the values would be rewritten by every batch, so they have a table, which gives the count.
-		value := call.Expr.Args[0]
-		count := s.append("BIGINT", adding, "NULL")
-		seen := l.keep(n, "seen_"+number(len(distinct)+1), keys, keys, column{seenValue, TypeName(value.Type)})
-		distinct = append(distinct, distinctCount{seen, l.arguments(n, call)[0], count})
-		s.result(call, "COALESCE("+count+", 0)")
+		d := l.distinctCount(n, call, keys, len(distinct))
+		d.partial = s.append("BIGINT", adding, "NULL")
+		s.result(call, "COALESCE("+d.partial+", 0)")
+		distinct = append(distinct, d)
 	}
 	totals := l.keep(n, "totals", keys, keys, s.columns()...)
 	states := []state{totals}
@@ -72,11 +71,20 @@ type distinctCount struct {
 	value, partial string
 }
 
+func (l *lowering) distinctCount(step plan.Node, call plan.Output, keys types.Schema, index int) distinctCount {
+	seen := l.keep(step, "seen_"+number(index+1), keys, keys, column{seenValue, TypeName(call.Expr.Args[0].Type)})
+	return distinctCount{seen: seen, value: l.arguments(step, call)[0]}
+}
+
+func (d distinctCount) matches() string {
+	return and(same(d.seen.keys), "l."+seenValue+" = r."+seenValue)
+}
+
 // gains records the new values in rows, and gives summaries that hold only their count.
 func (d distinctCount) gains(rows string, s *summaries) query {
 	l, step, keys := d.seen.l, d.seen.step, columns(d.seen.keys)
 	values := l.view(step, "values", from(rows, plus(keys, as(d.value, seenValue)), d.value+" IS NOT NULL").groupBy(plus(keys, seenValue)))
-	fresh := l.table(step, "fresh", from(l.join(values, "ANTI", d.seen.name, and(same(d.seen.keys), "l."+seenValue+" = r."+seenValue)), d.seen.fields))
+	fresh := l.table(step, "fresh", from(l.join(values, "ANTI", d.seen.name, d.matches()), d.seen.fields))
 	d.seen.add(fresh)
 	items := each(s.partials, func(p partial) string {
 		if p.name == d.partial {
@@ -102,7 +110,7 @@ func (l *lowering) recompute(step plan.Node, keyNames []string, needs types.Sche
 	}
 
 	changes := rows.changes(in)
-	current := rows.with(rows.of(changes), changes)
+	current := rows.with(l.view(step, "touched_rows", from(rows.of(changes), rows.fields)), changes)
 	if rows.weighted {
 		current = l.view(step, "each", from(repeated(current, Weight), columns(needs)))
 	}

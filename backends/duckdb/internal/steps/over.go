@@ -30,6 +30,7 @@ type trail struct {
 	// running is the calls over all the rows before, and recent the others.
 	running, recent []plan.Output
 	summaries       *summaries
+	distinct        []distinctCount
 	// rowsBack is how many rows recent calls look back, and timeBack how far. The second is -1 if none does.
 	rowsBack, timeBack int64
 }
@@ -64,6 +65,9 @@ func (l *lowering) trailing(n *plan.Over) *delta {
 		t.summarise()
 		totals = l.keep(n, "totals", t.keys, t.keys, t.summaries.columns()...)
 		states, own = append(states, totals), []column{{place, "BIGINT"}}
+		for _, d := range t.distinct {
+			states = append(states, d.seen)
+		}
 	}
 	if t.recent != nil {
 		history = l.keep(n, "history", t.keys, pick(n.Input, n.Keys, []string{timeColumn}, operands(t.recent)), own...)
@@ -108,6 +112,10 @@ func (t *trail) summarise() {
 			s.result(call, rowsBefore+" + "+rankInBatch)
 		case op.DenseRank:
 			s.result(call, s.add("BIGINT", adding, "dense_rank() "+overClause(t.keys, byTime, "")))
+		case op.CountDistinct, op.ApproxCountDistinct:
+			// A list of the values so far for each row would grow as the square of the rows.
+			s.result(call, s.count(newValue(len(t.distinct))))
+			t.distinct = append(t.distinct, t.l.distinctCount(t.Over, call, t.keys, len(t.distinct)))
 		default:
 			s.call(call, t.l.arguments(t.Over, call))
 		}
@@ -120,13 +128,27 @@ const (
 	rankInBatch = reserved + "rank"
 )
 
+func newValue(i int) string { return reserved + "new_" + number(i+1) }
+
+// markNew adds, for each distinct count, its value where the key has it for the first time.
+func (t *trail) markNew(rows string) (marked string, marks []string) {
+	for i, d := range t.distinct {
+		values := t.l.view(t.Over, "values", from(rows, plus(columns(t.Input.Props().Schema), plus(marks, place, as(d.value, seenValue))...)))
+		partition := list(plus(qualified("l.", t.keys), "l."+seenValue))
+		first := "CASE WHEN r." + seenValue + " IS NULL AND row_number() OVER (PARTITION BY " + partition + " ORDER BY " + place + ") = 1 THEN l." + seenValue + " END"
+		items := slices.Concat(qualified("l.", t.Input.Props().Schema), marks, []string{place, as(first, newValue(i))})
+		rows, marks = t.l.view(t.Over, "marked", from(t.l.join(values, "LEFT", d.seen.name, d.matches()), items)), append(marks, newValue(i))
+	}
+	return rows, marks
+}
+
 // run adds place and the running calls to the rows that are due, and saves each key's last summary.
 func (t *trail) run(due string, totals state) string {
 	const isLast = reserved + "last"
 	l, s, schema := t.l, t.summaries, t.Input.Props().Schema
 	fields, byTime := columns(schema), l.order(t.Input, t.Order)
-	placed := l.placed(t.Over, due, fields, t.keys, plus(byTime, l.order(t.Input, t.Ties)...)...)
-	items := plus(fields, place, as("lead("+place+") "+overClause(t.keys, []string{place}, "")+" IS NULL", isLast))
+	placed, marks := t.markNew(l.placed(t.Over, due, fields, t.keys, plus(byTime, l.order(t.Input, t.Ties)...)...))
+	items := plus(slices.Concat(fields, marks), place, as("lead("+place+") "+overClause(t.keys, []string{place}, "")+" IS NULL", isLast))
 	ranks := slices.ContainsFunc(t.running, func(c plan.Output) bool { return c.Expr.Op == op.Rank })
 	if ranks {
 		items = append(items, as("rank() "+overClause(t.keys, byTime, ""), rankInBatch))
@@ -134,7 +156,7 @@ func (t *trail) run(due string, totals state) string {
 	inBatch := l.view(t.Over, "running", from(placed, plus(items, each(s.partials, func(p partial) string { return as(cast(p.of, p.typeName), p.name) })...)))
 
 	before := "COALESCE(r." + rowCount + ", 0)"
-	items = plus(qualified("l.", schema), isLast, as(before+" + "+place, place), as(before, rowsBefore))
+	items = plus(slices.Concat(qualified("l.", schema), marks), isLast, as(before+" + "+place, place), as(before, rowsBefore))
 	if ranks {
 		items = append(items, rankInBatch)
 	}
@@ -144,9 +166,12 @@ func (t *trail) run(due string, totals state) string {
 	}
 	summarised := l.view(t.Over, "summarised", from(l.join(inBatch, "LEFT", totals.name, same(t.keys)), items))
 	kept := each(s.partials, func(p partial) string { return as("CASE WHEN "+isLast+" THEN "+p.name+" END", p.name) })
-	rows := l.table(t.Over, "ran", from(summarised, slices.Concat(fields, []string{place, isLast}, s.results, kept)))
+	rows := l.table(t.Over, "ran", from(summarised, slices.Concat(fields, marks, []string{place, isLast}, s.results, kept)))
 	totals.deleteMatching(rows, and(same(t.keys), "r."+isLast))
 	totals.add(rows, isLast)
+	for i, d := range t.distinct {
+		d.seen.insert(from(rows, plus(columns(t.keys), newValue(i)), newValue(i)+" IS NOT NULL"))
+	}
 	return rows
 }
 

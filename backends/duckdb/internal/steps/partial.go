@@ -86,8 +86,8 @@ func newSummaries(weighted bool, over string) *summaries {
 	return s
 }
 
-func (l *lowering) summarise(step plan.Node, calls []plan.Output, weighted bool) *summaries {
-	s := newSummaries(weighted, "")
+func (l *lowering) summarise(step plan.Node, calls []plan.Output) *summaries {
+	s := newSummaries(false, "")
 	for _, call := range calls {
 		s.call(call, l.arguments(step, call))
 	}
@@ -99,9 +99,21 @@ func (l *lowering) arguments(step plan.Node, call plan.Output) []string {
 }
 
 // subtractable reports whether a call stays exact when rows are taken out of its partials.
-func subtractable(call plan.Output) bool {
-	e := call.Expr
-	return e.Op == op.CountRows || e.Op == op.Count || (e.Op == op.Sum && !e.Type.IsFloat())
+func subtractable(input plan.Node, call plan.Output) bool {
+	switch e := call.Expr; e.Op {
+	case op.CountRows, op.Count:
+		return true
+	case op.Sum:
+		return !e.Type.IsFloat()
+	case op.Mean:
+		// Floats that were made of integers can be summed as integers.
+		project, ok := input.(*plan.Project)
+		return ok && slices.ContainsFunc(project.Outputs, func(out plan.Output) bool {
+			return out.Name == e.Args[0].Column && out.Expr.Op == op.Widen && out.Expr.Args[0].Type.IsInteger()
+		})
+	default:
+		return false
+	}
 }
 
 func countsDistinct(call plan.Output) bool {
@@ -141,7 +153,7 @@ func (s *summaries) count(value string) string {
 func (s *summaries) sum(value string, t types.Type) string {
 	// Only the whole sum has to fit its type.
 	wide := TypeName(t)
-	if t.IsInteger() {
+	if t.IsInteger() || (t.IsFloat() && s.weighted) {
 		wide = "HUGEINT"
 	}
 	if !s.weighted {

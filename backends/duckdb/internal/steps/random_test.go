@@ -307,7 +307,7 @@ func (g *generator) revising(depth int) table {
 		rows := col.Int64("rows")
 		return t.then(t.Agg(v.Set(measure), rows.Set(expr.Count())).Filter(rows.Ge(one)).Select(epoch, k.Set(lit.String("x")), v), false, "agg(%s)", measured)
 	case 1:
-		return t.then(t.GroupBy(k).Agg(v.Set(v.Sum().Add(v.Count()))).Select(epoch, k, v), false, "sums")
+		return t.then(t.GroupBy(k).Agg(v.Set(v.Sum().Add(v.Count()).Add(whole(v.Mean())))).Select(epoch, k, v), false, "sums")
 	case 2:
 		return t.then(t.GroupBy(k).Top(1+g.IntN(3), v.Desc()), false, "top")
 	case 3:

@@ -95,7 +95,7 @@ func (l *lowering) sessionAggregate(n *plan.Aggregate, chain []plan.Node) *delta
 		return l.whenClosed(n, l.delta(n.Input))
 	}
 
-	s, keys, windows := l.summarise(n, n.Calls, false), pick(n.Input, n.Keys), l.sessionWatermark(bounds.Window)
+	s, keys, windows := l.summarise(n, n.Calls), pick(n.Input, n.Keys), l.sessionWatermark(bounds.Window)
 	open := sessions{
 		state: l.keep(n, "sessions", pick(n.Input, sessionKeys), keys, s.columns()...), schema: keys, bounds: bounds,
 		merge: func(rows string) query { return s.merged(rows, columns(keys)) },

@@ -42,7 +42,7 @@ func (s state) save(head, body string) {
 func (s state) of(changes string) string { return s.l.touched(s.name, changes, s.keys) }
 
 // insert adds the rows of a query that has the state's columns, in order.
-func (s state) insert(q query) { s.save("INSERT INTO "+s.name+"\n", q.format("")) }
+func (s state) insert(q query) { s.save("INSERT INTO "+s.name+" ("+list(s.fields)+")\n", q.format("")) }
 
 // add adds the rows of a relation that pass the tests.
 func (s state) add(rows string, where ...string) { s.insert(from(rows, s.fields, where...)) }
@@ -81,7 +81,7 @@ func (b bag) apply(changes string) {
 	b.save("", "MERGE INTO "+b.name+" AS l USING "+changes+" AS r ON "+same(b.schema)+
 		"\nWHEN MATCHED AND "+sum+" <= 0 THEN DELETE"+
 		"\nWHEN MATCHED THEN UPDATE SET "+Weight+" = "+sum+
-		"\nWHEN NOT MATCHED AND r."+Weight+" > 0 THEN INSERT VALUES ("+list(plus(qualified("r.", b.schema), "r."+Weight))+")")
+		"\nWHEN NOT MATCHED AND r."+Weight+" > 0 THEN INSERT ("+list(b.fields)+") VALUES ("+list(plus(qualified("r.", b.schema), "r."+Weight))+")")
 }
 
 // changes returns a table of a delta's rows, in the form that apply takes.
@@ -93,14 +93,18 @@ func (b bag) changes(in *delta) string {
 	return b.l.table(b.step, "changes", b.l.netted(b.step, fields, b.l.weighted(in, fields)))
 }
 
-// with returns the rows that some of the bag's, in a FROM clause, become under changes.
+// with returns the rows that a relation of some of the bag's become under changes. No weight is below 1.
 func (b bag) with(some, changes string) string {
-	q := union(from(some, b.fields), from(changes, b.fields))
-	if b.weighted {
-		q = b.l.netted(b.step, columns(b.schema), q)
-		q[0].Where = []string{Weight + " > 0"}
+	l := b.l
+	if !b.weighted {
+		return l.view(b.step, "current", union(from(some, b.fields), from(changes, b.fields)))
 	}
-	return b.l.view(b.step, "current", q)
+	lost := l.view(b.step, "lost", from(changes, b.fields, Weight+" < 0"))
+	left := "l." + Weight + " + COALESCE(r." + Weight + ", 0)"
+	return l.view(b.step, "current", union(
+		from(l.join(some, "LEFT", lost, same(b.schema)), plus(qualified("l.", b.schema), as(left, Weight)), left+" > 0"),
+		from(changes, b.fields, Weight+" > 0"),
+	))
 }
 
 // A touch is rows that keep their keys from expiring.
@@ -113,7 +117,8 @@ type touch struct {
 const expirySweeps = 10
 
 // expire forgets, in all of states, the keys that nothing has touched for the
-// plan's ExpireState. Call it before the touching deltas are read.
+// plan's ExpireState. Call it before the touching deltas are read, and the sweep
+// that it returns after the step's own changes to its state.
 func (l *lowering) expire(touches []touch, states ...state) (sweep func()) {
 	step, keep := states[0].step, l.plan.ExpireState
 	if step.Props().State != plan.Unbounded || len(states[0].keys) == 0 {

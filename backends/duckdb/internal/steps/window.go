@@ -138,7 +138,7 @@ func (l *lowering) windowAggregate(n *plan.Aggregate) *delta {
 		}
 	}
 
-	s, windows, end := l.summarise(n, n.Calls, false), in.windows, Quote(bounds.End)
+	s, windows, end := l.summarise(n, n.Calls), in.windows, Quote(bounds.End)
 	summaries := l.log(n, keys, s.columns(), func(rows string) query { return s.merged(rows, columns(keys)) })
 	var arrived query
 	if !in.empty {
