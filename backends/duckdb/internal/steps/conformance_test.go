@@ -10,5 +10,5 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	conformance.Run(t, conformance.Backend{Profile: enginetest.Profile(t, "duckdb")})
+	conformance.Run(t, conformance.Backend{Profile: enginetest.Profile(t, "duckdb"), NewTopic: enginetest.ConformanceTopic})
 }
