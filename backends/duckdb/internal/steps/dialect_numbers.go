@@ -1,6 +1,9 @@
 package steps
 
 import (
+	"slices"
+
+	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
@@ -26,7 +29,7 @@ var numberOps = table{
 	op.Tan:   sqlgen.Template("CASE WHEN NOT isinf({0}) THEN tan({0}) END"),
 	op.Asin:  sqlgen.Template("CASE WHEN abs({0}) <= 1 OR isnan({0}) THEN asin({0}) END"),
 	op.Acos:  sqlgen.Template("CASE WHEN abs({0}) <= 1 OR isnan({0}) THEN acos({0}) END"),
-	op.Atan2: sqlgen.Template("atan2({0} + 0e0, {1} + 0e0)"), // the sums turn -0 into 0
+	op.Atan2: sqlgen.Template("atan2(CASE WHEN {0} = 0 THEN 0 ELSE {0} END, CASE WHEN {1} = 0 THEN 0 ELSE {1} END)"), // -0 counts as 0
 	op.IsNaN: sqlgen.Func("isnan"),
 	op.IsInf: sqlgen.Func("isinf"),
 
@@ -35,6 +38,7 @@ var numberOps = table{
 	op.BitXor: sqlgen.Func("xor"),
 	op.BitNot: sqlgen.Template("xor({0}, -1)"),
 
+	op.Coalesce: coalesce,
 	op.Greatest: sqlgen.Func("greatest"),
 	op.Least:    sqlgen.Func("least"),
 	op.Fail:     typed("error({0})"),
@@ -87,4 +91,17 @@ func round(c *sqlgen.Call) string {
 	}
 	scaled := "abs({0}) * 1e" + digits
 	return "CASE WHEN " + scaled + " < 4503599627370496 THEN sign({0}) * floor(" + scaled + " + 0.5) / 1e" + digits + " ELSE {0} END"
+}
+
+// coalesce uses CASE where a later operand can fail. DuckDB computes a part
+// that is repeated inside COALESCE ahead of it, and so for every row.
+func coalesce(c *sqlgen.Call) string {
+	if !slices.ContainsFunc(c.Args[1:], func(e *plan.Expr) bool { return e.MayFail }) {
+		return "COALESCE({0*})"
+	}
+	template, last := "CASE", len(c.Args)-1
+	for i := range last {
+		template += " WHEN " + sqlgen.Operand(i) + " IS NOT NULL THEN " + sqlgen.Operand(i)
+	}
+	return template + " ELSE " + sqlgen.Operand(last) + " END"
 }
