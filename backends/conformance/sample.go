@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -16,7 +17,7 @@ import (
 
 // Random cases share their input, and a query or a job, in batches of these sizes.
 const (
-	expressionsPerBatch = 40
+	expressionsPerBatch = 10
 	plansPerBatch       = 6
 )
 
@@ -112,18 +113,20 @@ func scalarOf(name string, e random.Expression) scalar {
 }
 
 func (s *suite) randomExpressions(t *testing.T, prefix string, batch uint64, seeds []uint64) {
-	g := scalarGroup{columns: random.Columns()}
+	g, rows := scalarGroup{columns: random.Columns()}, random.Rows(batch, 12)
 	for _, seed := range seeds {
 		parts := random.Expressions(seed)
 		c := scalarOf(fmt.Sprint(seed), parts[len(parts)-1])
 		for _, part := range parts[:len(parts)-1] {
 			c.parts = append(c.parts, scalarOf(c.name, part))
 		}
-		if !s.usesUnreliable(g.table().Select(c.output("v", nil))) {
+		// One that stops the job for every row has no result to compare.
+		hasResult := slices.ContainsFunc(rows, func(row types.Row) bool { _, err := g.result(c, row); return !errors.Is(err, reference.ErrStops) })
+		if hasResult && !s.usesUnreliable(g.table().Select(c.output("v", nil))) {
 			g.cases = append(g.cases, c)
 		}
 	}
-	s.scalarGroup(t, prefix, g, random.Rows(batch, 12))
+	s.scalarGroup(t, prefix, g, rows)
 }
 
 func (s *suite) randomPlans(in random.Input, seeds []uint64) []relation {
