@@ -54,6 +54,7 @@ var (
 	overflowed = regexp.MustCompile(`For input string: '(-?[0-9]+)'\. Overflow\.`)
 	unparsed   = regexp.MustCompile(`(?s)Failed to deserialize JSON '(.*?)'\.\n\tat `)
 	badField   = regexp.MustCompile(`Fail to deserialize at field: (.*)\.\n`)
+	nullKey    = regexp.MustCompile(`Column '(.*)' is NOT NULL, however`)
 	sourceTask = regexp.MustCompile(`Source: (.+?)` + lower.SourceSuffix + `(?:_[0-9]+)?\[`)
 )
 
@@ -79,6 +80,8 @@ func diagnose(job, source string, f rest.Failure) (failure *backends.Failure, fi
 			bad.Field, bad.Reason = field[1], "is malformed, or not of the declared type"
 		}
 		cause = bad
+	} else if m := nullKey.FindStringSubmatch(f.Trace); m != nil {
+		cause = fmt.Errorf("%s is NULL in a row for a sink, where it is a key or may not be NULL", m[1])
 	} else if strings.Contains(f.Trace, "OffsetOutOfRangeException") {
 		cause = fmt.Errorf("records were deleted from Kafka before the job read them (%w); run with --fresh to start from what is left", cause)
 	} else {

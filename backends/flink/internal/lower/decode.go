@@ -38,6 +38,9 @@ func (r *reading) decode(format connectors.Format, part string, declared, fields
 		r.columnar(&r.table, format, fields, r.source.Site)
 		for _, field := range fields {
 			r.column(field.Name, dialect.TypeName(field.Type))
+			if format.Name() == "parquet" && field.Type.IsNested() && holds(field.Type, types.KindTime) {
+				r.refuse(r.source.Site, "cannot read the times inside %s from Parquet", field.Name)
+			}
 		}
 		r.typed(fields)
 	}

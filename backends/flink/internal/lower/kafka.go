@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,7 +95,7 @@ func (r *reading) kafka(c connectors.Kafka) []*reading {
 	}
 	r.openTopic(c, keyed)
 	r.decode(c.Encoding(), "value.", without(n.Declared, outside), without(n.Fields, outside))
-	if _, json := c.Encoding().(connectors.JSON); json || (c.Reads().Updating && !c.Upsert) {
+	if _, isJSON := c.Encoding().(connectors.JSON); isJSON || (c.Reads().Updating && !c.Upsert) {
 		lines := &table{}
 		r.consume(lines, c)
 		r.countMalformed(lines, "value.")
@@ -173,29 +174,60 @@ func (w *writing) kafka(c connectors.Kafka) backends.Guarantee {
 		value = without(value, key)
 	}
 	w.encode(c.Encoding(), "value.", "", value)
-	if c.Upsert && len(key) == 0 {
-		w.refuse(w.sink.Site, "cannot write a result with no key to the upsert topic of %s", w.sink.Name).Instead("group by a constant column")
-	}
-	before := len(w.taken)
-	if len(key) > 0 {
-		prefix := "key_"
-		for slices.ContainsFunc(w.taken, func(f types.Field) bool { return strings.HasPrefix(strings.ToLower(f.Name), prefix) }) {
-			prefix = "_" + prefix
-		}
-		w.encode(c.KeyEncoding(), "key.", prefix, plan.Pick(w.sink.Schema, key))
-		w.set("key.fields-prefix", prefix)
-		w.set("value.fields-include", "EXCEPT_KEY")
-	}
+	columns := w.recordKey(c, plan.Pick(w.sink.Schema, key))
 	if c.Upsert {
 		w.set("connector", "upsert-kafka")
-		w.upsertOn(w.taken[before:].Names())
+		w.primaryKey(columns)
+		// Where Flink revises a row by deleting it first, this keeps the tombstone back.
+		w.set("sink.buffer-flush.max-rows", "1000")
+		w.set("sink.buffer-flush.interval", "100 ms")
 		return backends.Idempotent
 	}
 	if len(key) > 0 {
-		w.keyFields(w.taken[before:].Names(), w.lowering, w.sink.Site)
+		w.keyFields(columns, w.lowering, w.sink.Site)
 	}
 	w.set("sink.delivery-guarantee", "exactly-once")
 	w.set("sink.transactional-id-prefix", "egret-"+w.plan.Name+"-"+w.sink.Name)
 	w.set("properties.transaction.timeout.ms", "900000") // the most that a broker allows by default
 	return backends.ExactlyOnce
+}
+
+// recordKey writes a record's key, and returns the table's columns that hold it.
+func (w *writing) recordKey(c connectors.Kafka, key types.Schema) []string {
+	if len(key) == 0 && !c.Upsert {
+		return nil
+	}
+	before, prefix := len(w.taken), "key_"
+	for slices.ContainsFunc(w.taken, func(f types.Field) bool { return strings.HasPrefix(strings.ToLower(f.Name), prefix) }) {
+		prefix = "_" + prefix
+	}
+	_, isJSON := c.KeyEncoding().(connectors.JSON)
+	switch {
+	case c.Upsert && isJSON && (len(key) == 0 || slices.ContainsFunc(key, func(f types.Field) bool { return !f.NotNull })):
+		// The columns of Flink's key must be some, and never NULL; the JSON text is both.
+		w.set("key.format", "raw")
+		w.put(prefix+"json", "STRING", w.jsonObject(key))
+	case len(key) == 0:
+		w.refuse(w.sink.Site, "writes a result with no key to the upsert topic of %s only with a JSON key", w.sink.Name)
+	default:
+		w.encode(c.KeyEncoding(), "key.", prefix, key)
+	}
+	w.set("key.fields-prefix", prefix)
+	w.set("value.fields-include", "EXCEPT_KEY")
+	return w.taken[before:].Names()
+}
+
+func (w *writing) jsonObject(fields types.Schema) string {
+	sql := "'{'"
+	for i, field := range fields {
+		value := w.text(field)
+		if field.Type.IsFloat() || field.Type.IsNested() {
+			value = "JSON_STRING(" + w.value(field) + ")"
+		} else if !field.Type.IsNumeric() && field.Type != types.Bool && field.Type != types.Interval {
+			value = "JSON_STRING(" + value + ")"
+		}
+		name, _ := json.Marshal(field.Name) // A string always has a JSON form.
+		sql += " || " + dialect.String(strings.Repeat(",", min(i, 1))+string(name)+":") + " || COALESCE(" + value + ", 'null')"
+	}
+	return sql + " || '}'"
 }

@@ -1,11 +1,7 @@
 package lower
 
 import (
-	"net"
-	"net/url"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/egret/egret/backends"
@@ -193,13 +189,6 @@ func (w *writing) toJSON(field types.Field, part, prefix string) {
 	}
 }
 
-func (w *writing) upsertOn(columns []string) {
-	w.primaryKey(columns)
-	if slices.ContainsFunc(plan.Pick(w.sink.Schema, w.sink.Key), func(f types.Field) bool { return !f.NotNull }) {
-		w.program.note("A NULL in the key of " + w.sink.Name + " stops the job.")
-	}
-}
-
 func (w *writing) catalog(c connectors.Table) string {
 	w.plain("")
 	target := TableName(c)
@@ -215,57 +204,7 @@ func (w *writing) native(c connectors.Native) backends.Guarantee {
 	}
 	w.plain(c.Name)
 	if w.raw = c.Options; c.Upsert {
-		w.upsertOn(w.sink.Key)
-	}
-	return repeatable(c.Upsert)
-}
-
-// The JDBC connector writes column names into its statements with no quotes.
-var unquotedName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-
-func (w *writing) postgres(c connectors.Postgres) backends.Guarantee {
-	c = c.WithDefaults()
-	// With an unspecified type, the server parses the text of a time itself, and the JVM's zone plays no part.
-	query := url.Values{"sslmode": {c.SSLMode()}, "stringtype": {"unspecified"}}
-	if tls := c.Encryption(); tls != nil {
-		for key, file := range map[string]string{"sslrootcert": tls.CAFile, "sslcert": tls.CertFile, "sslkey": tls.KeyFile} {
-			if file != "" {
-				query.Set(key, file)
-			}
-		}
-		if tls.CAFile == "" && !tls.SkipVerify {
-			query.Set("sslfactory", "org.postgresql.ssl.DefaultJavaSSLFactory")
-		}
-	}
-	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-	w.set("connector", "jdbc")
-	w.set("url", "jdbc:postgresql://"+net.JoinHostPort(c.Host, strconv.Itoa(c.Port))+"/"+url.QueryEscape(c.Database)+"?"+query.Encode())
-	w.set("table-name", quote(c.Schema)+"."+quote(c.Table))
-	if c.Username != "" {
-		w.set("username", c.Username)
-		w.set("password", w.options.Reveal(c.Password))
-	}
-	if strings.ContainsAny(c.Schema+c.Table, ":?") {
-		w.refuse(w.sink.Site, "cannot write to a PostgreSQL table with a colon or a question mark in its name")
-	}
-	for _, field := range w.sink.Schema {
-		switch {
-		case !unquotedName.MatchString(field.Name):
-			w.refuse(w.sink.Site, "cannot write %s to PostgreSQL, since its connector does not quote names", field.Name).
-				Instead("name the column in lower-case letters, digits and underscores")
-		case field.Type.IsNested():
-			w.refuse(w.sink.Site, "cannot write %s, of type %s, to PostgreSQL", field.Name, field.Type)
-		case field.Type == types.Time || field.Type == types.Date:
-			w.put(field.Name, "STRING", w.text(field))
-		default:
-			w.put(field.Name, dialect.TypeName(field.Type), w.value(field))
-		}
-	}
-	if c.Upsert && len(w.sink.Key) == 0 {
-		w.refuse(w.sink.Site, "cannot upsert a result with no key into %s", w.sink.Name).Instead("group by a constant column")
-	}
-	if w.raw = c.Options; c.Upsert {
-		w.upsertOn(w.sink.Key)
+		w.primaryKey(w.sink.Key)
 	}
 	return repeatable(c.Upsert)
 }
