@@ -113,6 +113,8 @@ func TestRefusals(t *testing.T) {
 	}
 	_, err := backends.Compile(jobOf("j", events, topic), backends.Profile{Backend: "flink"}, backends.RunOptions{Mode: backends.Once})
 	expectError(t, err, "--once")
+	_, err = backends.Compile(jobOf("j", events, topic), backends.Profile{Backend: "flink", Settings: map[string]string{"table.local-time-zone": "CET"}}, backends.RunOptions{})
+	expectError(t, err, "table.local-time-zone to be UTC")
 }
 
 func TestProgramGrowsLinearly(t *testing.T) {

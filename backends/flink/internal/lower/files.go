@@ -61,7 +61,7 @@ func (r *reading) files(c connectors.Files) []*reading {
 	}
 	if n.Watermark != nil {
 		r.refuse(n.Site, "reads the files of %s in no fixed order, so its watermark would drop rows that are not late", n.Name).
-			Instead("run the job with --batch, read a Kafka topic, or use the duckdb or spark backend")
+			Instead("run the job with --batch, or read a Kafka topic")
 	}
 	readings := []*reading{r}
 	switch format.(type) {

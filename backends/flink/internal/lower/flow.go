@@ -81,7 +81,7 @@ func (l *lowering) checkFlows() {
 		for _, input := range step.Inputs() {
 			if cause := firstOf(l.flow(*input).revised, l.flow(*input).untimed); cause != nil {
 				l.refuse(step.Props().Site, "cannot run %q, which needs a watermark, after %q, which loses it there", step.Describe(), cause.Describe()).
-					Instead("join after this step, or give a lookup table a key and join on it; the duckdb backend can run it as it is")
+					Instead("join after this step, or give a lookup table a key and join on it")
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (l *lowering) checkFlows() {
 		writes := sink.Connector.Writes()
 		if cause := l.flow(sink.Input).revised; cause != nil && !sink.Input.Props().Updating && !writes.Upsert {
 			l.refuse(sink.Site, "does not wait for the end of a table in a stream, so it revises the rows of %q, and %s expects them once", cause.Describe(), sink.Name).
-				Instead("use an inner join with a plain table, or an upsert sink; the duckdb and spark backends can run it as it is")
+				Instead("use an inner join with a plain table, or an upsert sink")
 		}
 	}
 }

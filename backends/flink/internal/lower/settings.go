@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/egret/egret/backends"
+	"github.com/egret/egret/compile/plan"
 )
 
 // The settings that the driver reads back.
@@ -17,6 +18,9 @@ const (
 	SavepointDir  = "execution.checkpointing.savepoint-dir"
 	RecoveryPath  = "execution.state-recovery.path"
 )
+
+// fixedSettings are those on which a job's meaning rests, and the name by which it is found.
+var fixedSettings = []string{"table.local-time-zone", "table.exec.legacy-cast-behaviour", "execution.runtime-mode", "pipeline.name"}
 
 // Files and Kafka transactions show their rows at a checkpoint.
 const defaultCheckpoint = 5 * time.Second
@@ -28,6 +32,7 @@ func (l *lowering) checkpointInterval() time.Duration {
 func (l *lowering) configure() {
 	s := l.settings
 	s["table.local-time-zone"] = "UTC"
+	s["table.exec.legacy-cast-behaviour"] = "DISABLED"
 	s["execution.runtime-mode"] = "batch"
 	s["restart-strategy.type"] = "none"
 	if l.streaming {
@@ -51,10 +56,13 @@ func (l *lowering) configure() {
 	if ttl := l.plan.ExpireState; ttl > 0 && l.streaming {
 		s["table.exec.state.ttl"] = duration(ttl)
 	}
+	s["pipeline.name"] = l.plan.Name
 	for _, setting := range l.options.Settings {
+		if own, fixed := s[setting.Key], slices.Contains(fixedSettings, setting.Key); fixed && !strings.EqualFold(own, setting.Value) {
+			l.refuse(plan.Site{}, "needs %s to be %s for this job", setting.Key, own).Instead("remove it from the profile's settings")
+		}
 		s[setting.Key] = setting.Value
 	}
-	s["pipeline.name"] = l.plan.Name // by which a job is found
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		l.program.Settings = append(l.program.Settings, backends.Setting{Key: key, Value: s[key]})
 	}

@@ -202,7 +202,7 @@ func (l *lowering) over(n *plan.Over) *sqlgen.Select {
 	if n.Emit != plan.OnWatermark {
 		if l.streaming {
 			l.refuse(n.Site, "runs %q in a stream only over rows that are never revised, in the order of their watermark and up to the current row", n.Describe()).
-				Instead("order by the event time, or use a top-N; the duckdb backend can run it as it is")
+				Instead("order by the event time, or use a top-N")
 		}
 		return only(l.Standard(&copied), n.Schema)
 	}

@@ -90,6 +90,9 @@ func (l *lowering) lookup(n *plan.Join) *sqlgen.Select {
 
 // temporal joins each left row with the version of its key that held at its time.
 func (l *lowering) temporal(n *plan.Join, versions *sqlgen.Select, keys []string, leftTime, rightTime string) *sqlgen.Select {
+	for _, key := range versions.Columns(keys) { // This kind of join would match NULL with NULL.
+		versions.Where = append(versions.Where, key+" IS NOT NULL")
+	}
 	latest := l.first(versions, l.OverClause(versions.Columns(keys), []string{versions.Column(rightTime) + " DESC"}, ""), "ranked")
 	latest.Label = "versions"
 	if n.Kind == plan.Semi { // At most one version matches.
