@@ -78,7 +78,7 @@ func (t *tally) add(query connect.Query, reports []connect.Progress) {
 				}
 			}
 		}
-		if watermark := report.EventTime.Watermark; watermark.UnixMilli() > 0 && watermark.Year() < lower.EndOfTime.Year() {
+		if watermark := lower.Watermark(report.EventTime.Watermark); !watermark.IsZero() {
 			q.watermark = watermark
 		}
 	}

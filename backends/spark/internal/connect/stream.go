@@ -25,7 +25,7 @@ type Progress struct {
 		NumInputRows int64  `json:"numInputRows"`
 	} `json:"sources"`
 	EventTime struct {
-		Watermark time.Time `json:"watermark"`
+		Watermark string `json:"watermark"`
 	} `json:"eventTime"`
 	StateOperators []struct {
 		NumRowsDroppedByWatermark int64 `json:"numRowsDroppedByWatermark"`

@@ -19,12 +19,30 @@ import (
 // of the plan is ever marked: each operator gets a helper column that is.
 const watermarkMark = `{"spark.watermarkDelayMs": 0}`
 
-// EndOfTime is the watermark of a source that has ended.
-var EndOfTime = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+// Spark's watermark starts at the Unix epoch, where it would make every earlier
+// row late. So the helper columns run 2,000 years ahead, which is whole cycles
+// of the calendar: only the year differs.
+const (
+	aheadYears    = 2000
+	aheadInterval = "INTERVAL 730485 DAY"
+)
+
+// endOfTime is the time of the tick that ends a source.
+var endOfTime = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+
+// Watermark returns the time that a watermark in Spark's progress stands for. It
+// is zero before the first row and after the last.
+func Watermark(reported string) time.Time {
+	ahead, err := time.Parse(time.RFC3339, reported)
+	if err != nil || ahead.Year() <= aheadYears {
+		return time.Time{}
+	}
+	return ahead.AddDate(-aheadYears, 0, 0)
+}
 
 // marked returns the helper as the column that the watermark is compared with.
 func (h helper) marked(sql string) rel.Column {
-	return rel.Column{SQL: sql, Name: h.name, Metadata: watermarkMark}
+	return rel.Column{SQL: sql + " + " + aheadInterval, Name: h.name, Metadata: watermarkMark}
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%d milliseconds", d.Milliseconds()) }
@@ -104,7 +122,7 @@ func (l *lowering) withClock(n *plan.Source, rows *pb.Relation, ticks bool) *pb.
 	at := rel.Ident(column)
 	switch {
 	case ticks:
-		at = "CASE WHEN " + tick.sql + " THEN TIMESTAMP '" + EndOfTime.Format(time.DateOnly) + "' ELSE " + at + " END"
+		at = "CASE WHEN " + tick.sql + " THEN TIMESTAMP '" + endOfTime.Format(time.DateOnly) + "' ELSE " + at + " END"
 	case clocked && column == n.ProcessingTime:
 		// Only rows move Spark's watermark, so one a second closes windows on a silent source.
 		rate := rel.Read(&pb.DataSource{Format: "rate", Options: map[string]string{"numPartitions": "1"}}, true)
@@ -114,7 +132,7 @@ func (l *lowering) withClock(n *plan.Source, rows *pb.Relation, ticks bool) *pb.
 		rows = rel.With(rows, rel.As("date_trunc('millisecond', current_timestamp())", n.ProcessingTime))
 	}
 	if clocked {
-		rows = rel.Watermark(rel.With(rows, watermark.is(at)), watermark.sql, millis(l.delay(n)))
+		rows = rel.Watermark(rel.With(rows, watermark.is(at+" + "+aheadInterval)), watermark.sql, millis(l.delay(n)))
 	}
 	if ticks {
 		rows = rel.Where(rows, "NOT "+tick.sql)

@@ -30,15 +30,16 @@ func (l *lowering) window(n *plan.Window) table {
 	if n.Kind == plan.Hop || n.Offset != 0 {
 		assign += fmt.Sprintf(", '%s', '%s'", millis(n.Slide), millis(n.Offset))
 	}
-	outputs := append(columns(n.Input.Props().Schema.Names()...), bounds(window, n.Bounds)...)
+	outputs := append(columns(n.Input.Props().Schema.Names()...), bounds(window, n.Bounds, "")...)
 	return t.over(rel.Select(rel.With(t.Relation, window.is(assign+")")), outputs...))
 }
 
-// bounds reads a window's bounds from one of Spark's window structs.
-func bounds(window helper, b *plan.Bounds) []rel.Column {
-	out := []rel.Column{rel.As(window.field("start"), b.Start), rel.As(window.field("end"), b.End)}
+// bounds reads a window's bounds from one of Spark's window structs, each followed by suffix.
+func bounds(window helper, b *plan.Bounds, suffix string) []rel.Column {
+	end := window.field("end") + suffix
+	out := []rel.Column{rel.As(window.field("start")+suffix, b.Start), rel.As(end, b.End)}
 	if b.Time != "" {
-		out = append(out, rel.As(shifted(window.field("end"), -time.Millisecond), b.Time))
+		out = append(out, rel.As(shifted(end, -time.Millisecond), b.Time))
 	}
 	return out
 }
@@ -131,7 +132,7 @@ func (l *lowering) sessionAggregate(n *plan.Aggregate, window *plan.Window, proj
 		return l.table(window.Input)
 	}
 	t, session := l.sessions(l.table(rows), at.sql, window.Size, keys, l.calls(n, n.Calls, ""))
-	return t.over(pick(rel.With(t.Relation, bounds(session, b)...), n))
+	return t.over(pick(rel.With(t.Relation, bounds(session, b, " - "+aheadInterval)...), n))
 }
 
 // reads reports whether outputs use only the columns of input.

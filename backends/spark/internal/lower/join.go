@@ -48,6 +48,11 @@ func (l *lowering) joinTerms(n *plan.Join) []string {
 
 func (l *lowering) joinStreams(n *plan.Join, left, right *pb.Relation) *pb.Relation {
 	terms, kind := l.joinTerms(n), joinTypes[n.Kind]
+	for _, key := range n.Keys { // Spark looks a key up in its state by its bytes, where NULL finds NULL
+		if !n.Left.Props().Column(key.Left).NotNull && !n.Right.Props().Column(key.Right).NotNull {
+			terms = append(terms, rel.Ident(key.Left)+" IS NOT NULL", rel.Ident(key.Right)+" IS NOT NULL")
+		}
+	}
 	leftTime, rightTime := l.helper("left_time"), l.helper("right_time")
 	switch n.Strategy {
 	case plan.Windowed:

@@ -152,7 +152,7 @@ func (l *lowering) checkTopic(c connectors.Kafka, connection map[string]string) 
 		}
 	}
 	options := map[string]string{
-		"subscribe": c.Topic, "startingTimestamp": strconv.FormatInt(EndOfTime.UnixMilli(), 10), "startingOffsetsByTimestampStrategy": "latest",
+		"subscribe": c.Topic, "startingTimestamp": strconv.FormatInt(endOfTime.UnixMilli(), 10), "startingOffsetsByTimestampStrategy": "latest",
 		"fetchOffset.numRetries": "1", "fetchOffset.retryIntervalMs": "1",
 		"kafka.request.timeout.ms": "8000", "kafka.default.api.timeout.ms": "8000",
 	}
