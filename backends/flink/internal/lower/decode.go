@@ -68,7 +68,7 @@ func (l *lowering) columnar(t *table, format connectors.Format, fields types.Sch
 	}
 	for _, field := range fields {
 		if holds(field.Type, types.KindTime, types.KindDate) {
-			l.refuse(site, "cannot have %s in ORC, where it shifts times and dates by its JVM's zone and calendar", field.Name).Instead("use Parquet")
+			l.refuse(site, "cannot have %s in ORC, where it shifts times and dates by its JVM's zone and calendar", field.Name).instead("use Parquet")
 		}
 	}
 }
@@ -135,9 +135,9 @@ func (r *reading) fromJSON(field types.Field, sql string, epoch connectors.Epoch
 	switch {
 	case r.skip:
 		r.refuse(r.source.Site, "cannot skip bad records of %s, since it would read a bad part of %s as NULL", r.source.Name, field.Name).
-			Instead("let bad records stop the job")
+			instead("let bad records stop the job")
 	case epoch != connectors.NoEpoch && holds(field.Type, types.KindTime):
-		r.refuse(r.source.Site, "cannot read epoch numbers as the times inside %s", field.Name).Instead("declare them as int64 and convert them")
+		r.refuse(r.source.Site, "cannot read epoch numbers as the times inside %s", field.Name).instead("declare them as int64 and convert them")
 	}
 	value := "TRY_CAST(" + sql + " AS " + dialect.TypeName(field.Type) + ")"
 	bad := value + " IS NULL"

@@ -36,7 +36,7 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 	case n.Kind == plan.Anti:
 		copied.Kind, unmatched = plan.Left, right.constant("matched")
 	case l.streaming:
-		l.refuse(n.Site, "cannot run a semi join of streams whose condition has alternatives or cases").Instead("use an inner join, then Distinct")
+		l.refuse(n.Site, "cannot run a semi join of streams whose condition has alternatives or cases").instead("use an inner join, then Distinct")
 	default:
 		copied.Residual = boxed(n.Residual, left)
 	}

@@ -78,11 +78,16 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 	return l.program, nil
 }
 
-func (l *lowering) refuse(site plan.Site, format string, args ...any) *plan.Error {
+func (l *lowering) refuse(site plan.Site, format string, args ...any) refusal {
 	err := plan.Refuse(site, "flink "+format, args...)
 	l.Errors.Add(err)
-	return err
+	return refusal{err}
 }
+
+// refusal is one that is already recorded.
+type refusal struct{ err *plan.Error }
+
+func (r refusal) instead(remedy string) { r.err.Remedy = remedy }
 
 // fresh returns a name like base for a table or view.
 func (l *lowering) fresh(base string) string {
@@ -135,7 +140,7 @@ func (l *lowering) declareFunctions() {
 			name := dialect.FunctionName(e.Function)
 			if known, seen := declared[strings.ToLower(name)]; !ok || seen {
 				if ok && known != java {
-					l.refuse(e.Site, "cannot run two Java functions that are both named %s", e.Function.Name).Instead("rename one")
+					l.refuse(e.Site, "cannot run two Java functions that are both named %s", e.Function.Name).instead("rename one")
 				}
 				return
 			}

@@ -1,9 +1,9 @@
 package lower
 
 import (
+	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/egret/egret/backends/flink/internal/dialect"
 	"github.com/egret/egret/compile/plan"
@@ -118,31 +118,42 @@ func only(s *sqlgen.Select, schema types.Schema) *sqlgen.Select {
 	return s
 }
 
-// longestInlined is the most bytes of SQL that Flink may copy into each use of a column.
-const longestInlined = 4000
+// Flink may copy so many bytes of SQL into each use of a column: fewer in a wide
+// SELECT, since its code generator takes quadratic time past some size.
+const (
+	longestInlined       = 4000
+	longestInlinedIfWide = 300
+	wideSelect           = 12_000
+)
 
 var quotedName = regexp.MustCompile("`(?:[^`]|``)+`")
 
 // limitInlining keeps Flink from inlining a chain of columns that each use the
 // one before several times, which would take exponential time and space.
 func (l *lowering) limitInlining(definition sqlgen.Definition) {
-	sizes := map[string]int{}
+	added := map[string]int{}
 	for _, s := range definition.Branches {
+		sizes, total := make([]int, len(s.Items)), 0
 		for i, item := range s.Items {
-			size := len(item.SQL)
+			sizes[i] = len(item.SQL)
 			for _, name := range quotedName.FindAllString(item.SQL, -1) {
-				size += l.sizes[name]
+				sizes[i] += l.sizes[name]
 			}
-			if item.Computed && size > longestInlined && !s.Sealed && !strings.HasPrefix(item.SQL, "CASE WHEN RAND()") {
-				s.Items[i].SQL = dialect.Opaque(item.SQL)
+			total += sizes[i]
+		}
+		longest := longestInlined
+		if total > wideSelect {
+			longest = longestInlinedIfWide
+		}
+		for i, item := range s.Items {
+			if item.Computed && sizes[i] > longest && !s.Sealed {
+				s.Items[i].SQL, sizes[i] = dialect.Opaque(item.SQL), 0
 			}
-			if size > longestInlined {
-				size = 0
+			if s.Sealed {
+				sizes[i] = 0
 			}
-			sizes[dialect.Quote(item.Name)] = size
+			added[dialect.Quote(item.Name)] = sizes[i]
 		}
 	}
-	for name, size := range sizes {
-		l.sizes[name] = size
-	}
+	maps.Copy(l.sizes, added)
 }

@@ -95,10 +95,12 @@ func (l *lowering) temporal(n *plan.Join, versions *sqlgen.Select, keys []string
 	}
 	latest := l.first(versions, l.OverClause(versions.Columns(keys), []string{versions.Column(rightTime) + " DESC"}, ""), "ranked")
 	latest.Label = "versions"
-	if n.Kind == plan.Semi { // At most one version matches.
+	switch n.Kind {
+	case plan.Semi: // At most one version matches.
 		n.Kind = plan.Inner
-	} else if n.Kind == plan.Anti {
+	case plan.Anti:
 		n.Kind = plan.Left
+	default:
 	}
 	return l.Join(n, l.Table(n.Left), l.Close(latest).From+" FOR SYSTEM_TIME AS OF l."+dialect.Quote(leftTime))
 }
@@ -160,7 +162,7 @@ func (l *lowering) asOfTable(n *plan.Join, source *plan.Source) *sqlgen.Select {
 	var terms []*plan.Expr
 	for i, column := range source.Key {
 		pair := slices.IndexFunc(n.Keys, func(key plan.Pair) bool { return key.Right == renamed(n.Right, column) })
-		if t := source.Column(column).Type; pair < 0 || !(t.IsInteger() || t == types.String) {
+		if t := source.Column(column).Type; pair < 0 || (!t.IsInteger() && t != types.String) {
 			l.refuse(n.Site, "joins as of a time with a changelog only on all of its key, of integers and strings, and that has %s", column)
 			continue
 		}
