@@ -55,6 +55,7 @@ func TestEachMistakeGivesOneErrorAtItsLine(t *testing.T) {
 		refused("past 38 digits", s.Select(price.Mul(price).Mul(price).Mul(price).As("x"))),
 		refused("cannot cast float64 to string", s.Select(amount.Text().As("x"))),
 		refused("cannot be of type string", s.Select(amount.Cast(types.String).As("x"))),
+		refused("overflows int64", s.Select(lit.Int(1<<62).Mul(lit.Int(2)).As("x"))),
 		refused("is not RE2", s.Filter(text.Matches(`a(?=b)`))),
 		refused("can match the empty string", s.Select(text.ReplaceMatches(`a*`, "").As("x"))),
 		refused("not an IANA time zone", s.Select(when.InZone("Mars/Olympus").Hour().As("x"))),

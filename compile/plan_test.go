@@ -68,7 +68,8 @@ func TestAMovedTimeIsKeptInRange(t *testing.T) {
 	for want, moved := range map[string]expr.Time{
 		"case(at < 9999-12-31T23:00:00.000000Z,":  when.Add(time.Hour),
 		"case(at >= 0001-03-01T00:00:00.000000Z,": when.AddMonths(-2),
-		"NULL": when.AddMonths(-12 * 9999),
+		"case(at < 9999-12-29T00:00:00.000000Z,":  when.AddInterval(lit.Int(1).Add(lit.Int(2)).Times(24 * time.Hour)),
+		"NULL":                                    when.AddMonths(-12 * 9999),
 	} {
 		if got := describe(compiled(t, bounded("t").Select(moved.As("x")), kafka)); !strings.Contains(got, "x = "+want) {
 			t.Errorf("%s is not in:\n%s", want, got)

@@ -30,6 +30,9 @@ func inRange(call *plan.Expr) *plan.Expr {
 	}
 
 	amount := by.Value.Int()
+	if span := endOfTime.UnixMilli() - firstInstant.UnixMilli(); amount > span || amount < -span {
+		return null
+	}
 	back := func(t time.Time) time.Time {
 		if call.Op == op.AddMonths {
 			return t.AddDate(0, -int(amount), 0)

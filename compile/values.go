@@ -191,7 +191,7 @@ func scalarCall(o *op.Op, args []*plan.Expr) (*plan.Expr, error) {
 	case o == op.Or && failsBeyond(args[1], args[0]):
 		return plan.If(args[0], truth(true), call), nil
 	default:
-		return call, nil
+		return folded(call)
 	}
 }
 

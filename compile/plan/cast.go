@@ -57,6 +57,10 @@ func convert(e *Expr, to types.Type) (converted *Expr, lossy bool, err error) {
 		return e, false, nil
 	case e.IsLiteral() && e.Value.IsNull():
 		return Null(to), false, nil
+	case e.IsLiteral() && is(types.KindInterval, types.KindInt64):
+		return Literal(types.Int64Value(e.Value.Int())), false, nil
+	case e.IsLiteral() && from.IsInteger() && to == types.Interval:
+		return Literal(types.IntervalMillis(e.Value.Int())), false, nil
 	case e.IsLiteral() && from.IsNumeric():
 		if v, ok := exactly(*e.Value, to); ok {
 			return Literal(v), false, nil
