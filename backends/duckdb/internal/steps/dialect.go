@@ -4,9 +4,11 @@ import (
 	"encoding/hex"
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
@@ -27,7 +29,25 @@ func spellings(tables ...table) table {
 	for _, t := range tables {
 		maps.Copy(all, t)
 	}
-	return sqlgen.With(all)
+	all = sqlgen.With(all)
+	for o, spelling := range all {
+		if o.Overflows && o.Class == op.Scalar {
+			all[o] = unfolded(spelling)
+		}
+	}
+	return all
+}
+
+// unfolded keeps DuckDB from computing a constant that may overflow while it
+// plans, which fails the job even if no row reaches that branch.
+func unfolded(spelling sqlgen.Spelling) sqlgen.Spelling {
+	return func(c *sqlgen.Call) string {
+		innermost := c.MayOverflow && !slices.ContainsFunc(c.Args, func(e *plan.Expr) bool { return e.MayFail })
+		if innermost && read(c.Expr) == nil {
+			return "CASE WHEN random() >= 0 THEN " + spelling(c) + " END"
+		}
+		return spelling(c)
+	}
 }
 
 // Quote writes a name.

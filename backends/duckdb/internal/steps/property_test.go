@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/egret/egret/backends/conformance"
+	"github.com/egret/egret/backends/conformance/random"
 	"github.com/egret/egret/backends/duckdb"
 	"github.com/egret/egret/compile"
 	"github.com/egret/egret/compile/plan"
@@ -43,14 +45,14 @@ type record struct {
 }
 
 // arrivals interleaves the rows of each stream, which stay in their order.
-func arrivals(random *rand.Rand, streams ...[]record) []record {
+func arrivals(chance *rand.Rand, streams ...[]record) []record {
 	var all []record
 	for {
 		if streams = slices.DeleteFunc(streams, func(s []record) bool { return len(s) == 0 }); len(streams) == 0 {
 			return all
 		}
-		i := random.IntN(len(streams))
-		run := 1 + random.IntN(min(4, len(streams[i])))
+		i := chance.IntN(len(streams))
+		run := 1 + chance.IntN(min(4, len(streams[i])))
 		all, streams[i] = append(all, streams[i][:run]...), streams[i][run:]
 	}
 }
@@ -128,12 +130,12 @@ func (r *replay) step(records []record) {
 }
 
 // stream feeds records in random cuts, with restarts between.
-func (r *replay) stream(random *rand.Rand, bounded, records []record) {
+func (r *replay) stream(chance *rand.Rand, bounded, records []record) {
 	r.step(bounded)
-	for most := 1 + random.IntN(12); len(records) > 0; {
-		cut := min(1+random.IntN(most), len(records))
+	for most := 1 + chance.IntN(12); len(records) > 0; {
+		cut := min(1+chance.IntN(most), len(records))
 		r.step(records[:cut])
-		if records = records[cut:]; random.IntN(12) == 0 {
+		if records = records[cut:]; chance.IntN(12) == 0 {
 			check(r.t, r.Restart(r.t.Context()))
 		}
 	}
@@ -144,7 +146,7 @@ func (r *replay) stream(random *rand.Rand, bounded, records []record) {
 
 // The batch is written as plain SQL, so it shares no incremental code with the stream.
 func TestStreamEqualsBatch(t *testing.T) {
-	seeds(t, 60, func(t *testing.T, seed uint64) {
+	seeds(t, 50, func(t *testing.T, seed uint64) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
 		result := g.stream(1+g.IntN(3), false)
 		sinks := []expr.Sink{expr.CreateSink("result", result.Table, connectors.Console{})}
@@ -181,6 +183,32 @@ func TestStreamEqualsBatch(t *testing.T) {
 		}
 		if kept := must(stream.StateRows(t.Context()))(t); kept > 0 && !slices.ContainsFunc(stream.plan.Steps, keepsForEver) {
 			t.Errorf("%d rows of state outlast the last watermark", kept)
+		}
+	})
+}
+
+// These plans are those that every engine must run, and their rows come from plain Go.
+func TestStreamEqualsReference(t *testing.T) {
+	seeds(t, 20, func(t *testing.T, seed uint64) {
+		p, chance := random.Stream(seed), rand.New(rand.NewPCG(seed, 2))
+		t.Log(p.Text)
+		var bounded []record
+		var streams [][]record
+		for _, source := range p.Sources {
+			if source.Stream {
+				streams = append(streams, inserts(source.Name, source.Rows))
+			} else {
+				bounded = append(bounded, inserts(source.Name, source.Rows)...)
+			}
+		}
+		stream := newReplay(t, jobOf(p.Table), compile.Options{})
+		stream.stream(chance, bounded, arrivals(chance, streams...))
+		var got []types.Row
+		for text, count := range stream.tables["out"] {
+			got = append(got, slices.Repeat([]types.Row{stream.rows[text]}, count)...)
+		}
+		if diff := conformance.Diff(must(p.Want())(t), got); diff != "" {
+			t.Error(diff)
 		}
 	})
 }

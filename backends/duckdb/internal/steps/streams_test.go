@@ -94,6 +94,15 @@ func TestFilterNeverFailsOnRowsThatAJoinRemoved(t *testing.T) {
 	}
 }
 
+func TestConstantOverflowsOnlyWhereItIsReached(t *testing.T) {
+	run := start(t, source("a", 0).Select(v.Set(expr.If(v.Gt(one), v.IntDiv(lit.Int(math.MinInt64).Abs()), v))))
+	egrettest.Feed(run, "a", value{1})
+	egrettest.WantEmitted(run, "out", value{1})
+	if err := run.Failure(func() { egrettest.Feed(run, "a", value{2}) }); !strings.Contains(err.Error(), "Overflow") {
+		t.Errorf("the overflow gave %v", err)
+	}
+}
+
 func TestTrailingRange(t *testing.T) {
 	frame := expr.PartitionBy(k).OrderBy(ts.Asc()).Range(500*time.Minute, 0)
 	run := start(t, source("a", time.Second).Select(v.Set(v.Sum().Over(frame))))
