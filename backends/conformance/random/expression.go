@@ -198,7 +198,9 @@ func (g *generator) text(depth int) str {
 		func(d int) str { return g.text(d).Concat(g.text(d)) },
 		func(d int) str { return extreme(g, g.text(d), g.text(d)) },
 		func(d int) str { return g.text(d).Extract(pick(g.Rand, patterns...), 0) },
-		func(d int) str { return g.text(d).ReplaceMatches(pick(g.Rand, patterns...), pick(g.Rand, "", "-", "a😀", "it's")) },
+		func(d int) str {
+			return g.text(d).ReplaceMatches(pick(g.Rand, patterns...), pick(g.Rand, "", "-", "a😀", "it's"))
+		},
 		func(d int) str { return g.text(d).Bytes().Base64() },
 		func(d int) str { return g.text(d).Bytes().Base64().FromBase64().TryText() },
 		func(d int) str { return g.readable(d).JSONString(pick(g.Rand, "$.a", "$.b[1]")) },

@@ -12,7 +12,7 @@ import (
 func (b builder) constant() expr.Num { return lit.Int(b.Int64N(6)) }
 
 func (b builder) seconds() time.Duration {
-	return pick[time.Duration](b.Rand, 5, 10, 20, 30) * time.Second
+	return time.Duration(pick(b.Rand, 5, 10, 20, 30)) * time.Second
 }
 
 // placesTies reports whether a step may depend on the order of rows with equal times.
@@ -47,7 +47,7 @@ func (b builder) outputs(more ...expr.Output) []expr.Output {
 
 func (b builder) windows(n node) expr.Windowed {
 	slide := b.seconds()
-	return n.Hop(at, slide*pick[time.Duration](b.Rand, 1, 1, 2, 3), slide).Offset(pick(b.Rand, 0, 0, time.Second))
+	return n.Hop(at, pick(b.Rand, slide, slide, 2*slide, 3*slide), slide).Offset(pick(b.Rand, 0, 0, time.Second))
 }
 
 // closed gives each row of a window the window's time.
