@@ -63,7 +63,7 @@ type input struct {
 	state *sourceState
 	// once says to stop at what has arrived.
 	once bool
-	// ordered says that a sink may see the rows in the order of their arrival.
+	// ordered says to keep the rows in the order of their arrival.
 	ordered bool
 	// peers are the streams with watermarks that feed a sink together with this one.
 	peers []*input

@@ -99,6 +99,11 @@ func (j *job) openDatabase(ctx context.Context) (err error) {
 	}
 	if j.state != nil {
 		config.Spill = j.state.Spill()
+		// State is short-lived, and compressing it takes most of a large commit. The
+		// setting would reach the user's own tables too.
+		if !slices.ContainsFunc(j.Sinks, func(sink program.Sink) bool { return sink.Connector.Kind() == connectors.Table{}.Kind() }) {
+			config.Settings = append([]backends.Setting{{Key: "force_compression", Value: "uncompressed"}}, config.Settings...)
+		}
 		if err := j.state.Resume(j.record); err != nil {
 			return err
 		}

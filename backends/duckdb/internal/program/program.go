@@ -33,7 +33,8 @@ type Program struct {
 type Source struct {
 	steps.Input
 	Password string
-	// Ordered says that its rows can reach a sink with no step between that regroups them.
+	// Ordered says that the order of arrival shows: its rows reach a sink as they
+	// come, or it breaks ties in processing time.
 	Ordered bool
 	// Load is for showing. The loop makes its own, for what only the input tells.
 	Load codec.Load
@@ -83,7 +84,7 @@ func LowerSteps(p *plan.Plan, options backends.Options) (program *Program, err e
 	}
 	ordered := passedThrough(p)
 	for i, input := range program.Steps.Inputs {
-		program.Sources[i].Input, program.Sources[i].Ordered = input, ordered[input.Source]
+		program.Sources[i].Input, program.Sources[i].Ordered = input, ordered[input.Source] || input.Source.ProcessingTime != ""
 	}
 	return program, nil
 }
