@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"fmt"
+
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/internal/tree"
 )
@@ -39,12 +41,17 @@ func resolve(c *compilation) {
 	c.relist()
 }
 
-func (r *resolver) refuse(site plan.Site, format string, args ...any) *plan.Error {
+func (r *resolver) refuse(site plan.Site, format string, args ...any) recorded {
 	e := plan.Refuse(site, format, args...)
 	r.mistakes++
 	r.errs.Add(e)
-	return e
+	return recorded{e}
 }
+
+// recorded is a refusal that has been noted, and can still be given a remedy.
+type recorded struct{ err *plan.Error }
+
+func (r recorded) Instead(format string, args ...any) { r.err.Remedy = fmt.Sprintf(format, args...) }
 
 // within counts toward one of the limits on size.
 func (r *resolver) within(site plan.Site, count, limit int, what string) bool {

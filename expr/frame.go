@@ -15,7 +15,7 @@ import (
 // not look ahead gives an append-only result.
 type Frame struct{ f *tree.Frame }
 
-// Unlimited, as an end of a frame, reaches the end of the partition.
+// Unlimited is an end of a frame that reaches the end of the partition.
 const Unlimited = -1
 
 // PartitionBy begins a frame of the rows that agree on keys.

@@ -44,7 +44,8 @@ func (t Table) Rename(column Column, to string) Table {
 }
 
 // Filter keeps the rows where every predicate is true. A predicate can stop the
-// job only on rows that those before it, and earlier filters, have kept.
+// job only on rows that those before it, and earlier filters, have kept;
+// subqueries count as coming last.
 func (t Table) Filter(predicates ...Operand[Bool]) Table {
 	return Table{&tree.Filter{Step: step(t.t), Predicates: nodesOf(predicates)}}
 }

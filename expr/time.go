@@ -77,7 +77,8 @@ func (c Clock) Microsecond() Num { return call[Num](op.Microsecond, c.instant) }
 func (c Clock) Date() Date { return call[Date](op.DateOf, c.instant) }
 
 // Time is an instant, to the microsecond, in the years 1 to 9999; one that is
-// moved out of them is NULL. Its own fields are those of UTC; see [Time.InZone].
+// moved out of them is NULL. Its own fields are those of UTC; see
+// [Time.InZone].
 type Time struct {
 	Ordered[Time]
 	Clock

@@ -120,6 +120,6 @@ func (d *Dialect) Format(s *Select, indent string) string {
 	return b.String()
 }
 
-// Break, in any part of a [Select], is a line break at the SELECT's own
-// indentation. No name or constant can hold it.
+// Break is a line break at the SELECT's own indentation, in any part of a
+// [Select]. No name or constant can hold it.
 const Break = "\x00"

@@ -53,7 +53,7 @@ func parseTemplate(text string) *template {
 	t := &template{}
 	var outer strings.Builder // the text outside all brackets and quotes
 	start, depth, quoted := 0, 0, false
-	for i := 0; i < len(text); i++ {
+	for i := range len(text) {
 		switch c := text[i]; {
 		case c == '\'':
 			quoted = !quoted

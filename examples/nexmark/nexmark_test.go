@@ -186,7 +186,7 @@ func table(t *testing.T, topic *enginetest.Topic, schema types.Schema, upserts b
 			continue
 		}
 		var fields map[string]json.RawMessage
-		if err := json.Unmarshal([]byte(record.Value), &fields); err != nil {
+		if err := json.Unmarshal(record.Value, &fields); err != nil {
 			t.Fatal(err)
 		}
 		for _, field := range schema {

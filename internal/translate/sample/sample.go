@@ -123,7 +123,7 @@ func Shift(at time.Time) string {
 	switch at.Weekday() {
 	case time.Saturday, time.Sunday:
 		name = "weekend"
-	default:
+	default: //nolint:staticcheck // its place is what is tested
 		if h := at.Hour(); h < 6 || h >= 22 {
 			name = "night"
 		}
