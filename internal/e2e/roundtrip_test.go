@@ -195,7 +195,7 @@ func TestWhatOneEngineWritesEveryEngineReads(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			schema, rows := tabulate(c.specimens, len(c.specimens) > 1)
-			for _, writer := range streaming {
+			for i, writer := range streaming {
 				t.Run("from "+writer, func(t *testing.T) {
 					stored, ctx := c.place(t), enginetest.Context(t)
 					given := expr.CreateSource("given", connectors.Rows{Rows: rows}, expr.Columns(schema)...)
@@ -206,6 +206,9 @@ func TestWhatOneEngineWritesEveryEngineReads(t *testing.T) {
 					}
 					for _, reader := range streaming {
 						t.Run("to "+reader, func(t *testing.T) {
+							if reader != streaming[(i+1)%len(streaming)] { // One ring has every engine write and read.
+								enginetest.Long(t)
+							}
 							got, err := open(t, reader).Rows(ctx, expr.CreateSource("stored", stored, expr.Columns(schema)...))
 							if _, failed := errors.AsType[*backends.Failure](err); failed && reader == c.failsOn {
 								return
