@@ -1,6 +1,7 @@
 package spark_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/egret/egret/backends/conformance"
@@ -8,9 +9,8 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	conformance.Run(t, conformance.Backend{
-		Profile:  enginetest.Profile(t, "spark"),
-		NewTopic: enginetest.ConformanceTopic,
+	backend := conformance.Backend{
+		Profile: enginetest.Profile(t, "spark"),
 		Refuses: []string{
 			// A step after an updating result.
 			"stream/updating/no_key", "stream/updating/*_of_*", "stream/changelogs/aggregate", "stream/changelogs/as_of",
@@ -22,5 +22,9 @@ func TestConformance(t *testing.T) {
 			"stream/ordered/lag", "stream/ordered/lead", "stream/ordered/row_number", "stream/field/filter_after_total",
 			"stream/expiry/*",
 		},
-	})
+	}
+	if os.Getenv("EGRET_LONG") == "1" { // Each of the many stream cases is a query of its own on Spark.
+		backend.NewTopic = enginetest.ConformanceTopic
+	}
+	conformance.Run(t, backend)
 }

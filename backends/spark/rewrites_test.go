@@ -51,8 +51,9 @@ func TestARunningResultOfAJoinGoesThroughAStage(t *testing.T) {
 	sink.Upsert, sink.Key = true, []string{"key", "rank"}
 	all, rank := events(connectors.Files{Path: in}), col.Int64("rank")
 	opened := all.Filter(id.Eq(lit.Int(0)))
+	const noKey = `{"at":"2024-03-01T00:00:00Z","id":0}` // must not match itself
 	top := job(name, all.SemiJoin(opened, key.Of(all).Eq(key.Of(opened))).GroupBy(key).TopRanked(rank, 2, id.Desc()).Select(key, rank, id), sink)
-	for i, content := range []string{event(1, "a", 5) + event(2, "a", 0) + event(3, "b", 9), event(4, "a", 7) + event(5, "a", 0)} {
+	for i, content := range []string{event(1, "a", 5) + event(2, "a", 0) + event(3, "b", 9) + noKey, event(4, "a", 7) + event(5, "a", 0)} {
 		add(t, in, fmt.Sprint(i, ".json"), content)
 		must(t, backend.Run(ctx, top, once))
 	}
@@ -78,7 +79,7 @@ func TestProcessingTimeWindowsCloseOnASilentSource(t *testing.T) {
 	}
 }
 
-func TestAReplayEndsItsWindows(t *testing.T) {
+func TestAReplayAround1970EndsItsWindows(t *testing.T) {
 	t.Parallel()
 	type row struct {
 		At  time.Time `egret:"at"`
@@ -86,7 +87,7 @@ func TestAReplayEndsItsWindows(t *testing.T) {
 		ID  int64     `egret:"id"`
 	}
 	second := func(n int64) time.Time { return time.Unix(n, 0) }
-	source := arrowio.Structs([]row{{second(5), "a", 1}, {second(4), "a", 2}, {second(6), "b", 4}, {second(70), "c", 8}})
+	source := arrowio.Structs([]row{{second(-5), "a", 1}, {second(-6), "a", 2}, {second(-4), "b", 4}, {second(70), "c", 8}})
 	source.Stream = true
 	all := events(source)
 	var first, shares collector
