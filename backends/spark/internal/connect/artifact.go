@@ -27,7 +27,8 @@ func (s *Session) AddJar(ctx context.Context, name string, jar []byte) error {
 	if err != nil {
 		return s.translate(ctx, err)
 	}
-	pieces := slices.Collect(slices.Chunk(jar, artifactChunkSize))
+	// The server finishes an artifact only at a chunk after the first, so there are at least two.
+	pieces := slices.Collect(slices.Chunk(jar, min(artifactChunkSize, (len(jar)+1)/2)))
 	for i, piece := range pieces {
 		chunk := &pb.ArtifactChunk{Data: piece, Crc: int64(crc32.ChecksumIEEE(piece))}
 		request := &pb.AddArtifactsRequest{SessionId: s.id, UserContext: s.user, Kind: &pb.AddArtifactsRequest_Chunk{Chunk: chunk}}

@@ -95,7 +95,7 @@ func (s *Session) execute(ctx context.Context, plan *pb.Plan) iter.Seq2[*pb.Exec
 		defer run.release(ctx)
 		for {
 			response, err := run.next(ctx)
-			if !yield(response, s.translate(ctx, err)) || err != nil || response.ResultComplete != nil {
+			if !yield(response, namePlugins(s.translate(ctx, err), plan)) || err != nil || response.ResultComplete != nil {
 				return
 			}
 		}

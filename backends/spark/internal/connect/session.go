@@ -120,7 +120,7 @@ func (s *Session) Explain(ctx context.Context, relation *pb.Relation) (string, e
 }
 
 func (s *Session) call(ctx context.Context, method string, request, response proto.Message) error {
-	return s.translate(ctx, s.client.conn.Invoke(ctx, service+method, request, response))
+	return namePlugins(s.translate(ctx, s.client.conn.Invoke(ctx, service+method, request, response)), request)
 }
 
 func (s *Session) observe(incarnation string) {

@@ -15,7 +15,8 @@ import (
 // with any helper columns that the SQL refers to.
 func (l *lowering) evaluate(step, input plan.Node, exprs ...*plan.Expr) (rows *pb.Relation, sql []string) {
 	scope := l.dialect.Scope(input, step.Props().Site, &l.errs)
-	rows, sql = l.table(input).Relation, scope.Write(exprs...)
+	rows, exprs = l.hoistPlugins(step, l.table(input).Relation, exprs)
+	sql = scope.Write(exprs...)
 	for _, layer := range scope.Layers() {
 		helpers := make([]rel.Column, len(layer))
 		for i, item := range layer {

@@ -97,6 +97,8 @@ func (l *lowering) writer(sink *plan.Sink, t table) writer {
 			l.refuseSink(sink, "the result deletes rows, which Spark cannot tell a connector")
 		}
 		w.format, w.options = c.Name, merged(nil, l.options.Raw(c.Options))
+	case DataSource:
+		return l.writeDataSource(t, c)
 	case connectors.Discard:
 		w.format = "noop"
 	case connectors.Console:
