@@ -43,6 +43,13 @@ func TestReplaysInParallel(t *testing.T) {
 	check(t, differ([]string{"2 of 4", "3 of 4"}, got))
 }
 
+func TestSemiAndAntiJoinsWithUnnestedRows(t *testing.T) {
+	t.Parallel()
+	ids := expr.CreateSource("ids", connectors.Generated{Count: 3}, id)
+	keys := expr.Unnest(expr.CreateSource("numbers", connectors.Generated{Count: 2}, n), expr.ArrayOf(n, n), key)
+	expectRows(t, cluster(t), ids.SemiJoin(keys, id.Eq(key)).Union(ids.AntiJoin(keys, id.Eq(key)).Select(id.Set(id.Neg()))), "0", "1", "-2")
+}
+
 type screen struct {
 	sync.Mutex
 	text strings.Builder

@@ -29,12 +29,20 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 			l.program.note("Flink keeps every row of both sides of " + n.Label + ", so its state grows without end.")
 		}
 	}
+	exists := n.Kind == plan.Semi || n.Kind == plan.Anti
+	tangled := exists && slices.ContainsFunc(plan.Walk(n.Right), l.correlates)
+	if _, keys := n.KeyColumns(); tangled && n.Kind == plan.Semi && n.Residual == nil && len(keys) > 0 && !l.streaming {
+		copied.Kind, copied.Right = plan.Inner, plan.Derive(&plan.Aggregate{Input: n.Right, Keys: slices.Compact(slices.Sorted(slices.Values(keys)))})
+	}
 	left, right := sides(&copied)
 	unmatched := ""
 	switch {
-	case (n.Kind != plan.Semi && n.Kind != plan.Anti) || !l.hasAlternatives(n):
+	case !exists || copied.Kind == plan.Inner || (!tangled && !l.hasAlternatives(n)):
 	case n.Kind == plan.Anti:
 		copied.Kind, unmatched = plan.Left, right.constant("matched")
+	case tangled:
+		l.refuse(n.Site, "runs a semi join with rows that were unnested or joined as of a time only in a batch, and on equal keys alone").
+			instead("use an inner join, then Distinct")
 	case l.streaming:
 		l.refuse(n.Site, "cannot run a semi join of streams whose condition has alternatives or cases").instead("use an inner join, then Distinct")
 	default:
@@ -45,6 +53,21 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 		s.Where = append(s.Where, s.Column(unmatched)+" IS NULL")
 	}
 	return only(s, n.Schema)
+}
+
+// correlates reports whether Flink may plan a step as a correlated join, which
+// it cannot have inside EXISTS.
+func (l *lowering) correlates(step plan.Node) bool {
+	switch n := step.(type) {
+	case *plan.Unnest:
+		return true
+	case *plan.Window: // A batch unnests the windows of a row.
+		return n.Bounded && n.Kind == plan.Hop
+	case *plan.Join:
+		return (n.Strategy == plan.AsOf && !n.Bounded) || l.waitsForTable(n)
+	default:
+		return false
+	}
 }
 
 var alternatives = regexp.MustCompile(`\b(?:OR|CASE|DISTINCT|IN|NULLIF|COALESCE|NOT)\b`)
