@@ -1,30 +1,24 @@
-package bench
+package main
 
 import (
 	"strconv"
 	"testing"
 
-	_ "github.com/egret/egret" // registers the backends
 	"github.com/egret/egret/backends"
-	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/examples/nexmark/queries"
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/col"
 	"github.com/egret/egret/expr/lit"
 )
 
-var topic = connectors.Kafka{Topic: "events"}
-
 // BenchmarkCompileNexmark builds and compiles every query that a backend accepts, down to its text.
 func BenchmarkCompileNexmark(b *testing.B) {
-	site := queries.Site{People: topic, Auctions: topic, Bids: topic, SideInput: connectors.Rows{}}
 	for _, backend := range backends.Names() {
 		b.Run(backend, func(b *testing.B) {
 			compiled := 0
 			for b.Loop() {
 				for _, query := range queries.All {
-					job := query.Job(site, connectors.Kafka{Topic: "out", Upsert: query.Updating})
-					if c, err := backends.Compile(job, backends.Profile{Backend: backend, State: "/state"}, backends.RunOptions{}); err == nil && c.Program.String() != "" {
+					if _, err := programText(query, backend); err == nil {
 						compiled++
 					}
 				}

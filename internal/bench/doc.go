@@ -1,2 +1,0 @@
-// Package bench measures Egret, alone and beside its peers.
-package bench

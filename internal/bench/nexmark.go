@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/egret/egret/examples/nexmark/queries"
+	"github.com/egret/egret/internal/engines"
+)
+
+// A contest sets the embedded backend against plain SQL on Flink.
+type contest struct {
+	flink          flink
+	timed, checked dataset
+	// scratch holds the state and output of one query.
+	scratch string
+}
+
+// An outcome is what was measured of one query.
+type outcome struct {
+	egret, flink time.Duration
+	tuning       string
+	egretPeak    int64
+	rowsCompared int
+}
+
+func (b *bench) againstFlink(ctx context.Context) error {
+	env := b.engines.Env()
+	c := contest{
+		flink: flink{env[engines.EnvFlink], env[engines.EnvJobManager]},
+		timed: dataset(filepath.Join(b.dir, "timed")), checked: dataset(filepath.Join(b.dir, "checked")),
+		scratch: filepath.Join(b.dir, "scratch"),
+	}
+	log.Print("writing the events and warming Flink")
+	if err := errors.Join(c.timed.write(b.timed), c.checked.write(b.checked)); err != nil {
+		return err
+	}
+	// This warms what all queries share, and each one's check then warms its own operators.
+	warmUp := queries.All[0]
+	if _, err := c.flink.run(ctx, tunings(warmUp)[0].settings, plainQueries[warmUp.Name].script(c.timed, blackhole)); err != nil {
+		return err
+	}
+
+	b.table(fmt.Sprintf("Nexmark from files: %d events, seed %d, skew %g. Outputs are compared on %d events.",
+		b.timed.Count, b.timed.Seed, b.timed.Hot, b.checked.Count),
+		"Query", "Egret", "Flink", "Flink / Egret", "Flink's best", "Egret's peak memory", "Rows equal")
+	var ratios []float64
+	var egretPeak int64
+	var failures error
+	for _, query := range b.queries {
+		if reason, ok := unpaired[query.Name]; ok {
+			log.Printf("%s is left out: %s", query.Name, reason)
+			continue
+		}
+		o, err := c.measure(ctx, query)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			log.Printf("%s: %v", query.Name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s failed", query.Name))
+			continue
+		}
+		ratio := o.flink.Seconds() / o.egret.Seconds()
+		ratios, egretPeak = append(ratios, ratio), max(egretPeak, o.egretPeak)
+		b.row(query.Name+" "+query.Title, seconds(o.egret), seconds(o.flink), times(ratio), o.tuning, mebibytes(o.egretPeak), strconv.Itoa(o.rowsCompared))
+	}
+	if failures != nil || len(ratios) == 0 {
+		return failures
+	}
+	flinkPeak, err := b.taskManagerPeak()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(b.out, "\nThe geometric mean of %d queries is %.2fx, and the least %.2fx. Peak memory is %s for Egret and %s for Flink's TaskManager.\n",
+		len(ratios), geometricMean(ratios), slices.Min(ratios), mebibytes(egretPeak), mebibytes(flinkPeak))
+	return nil
+}
+
+// measure times a query only once both engines have given the same rows for it.
+func (c contest) measure(ctx context.Context, query queries.Query) (o outcome, err error) {
+	defer func() { err = errors.Join(err, os.RemoveAll(c.scratch)) }()
+	plain := plainQueries[query.Name]
+	ours, err := embeddedResult(ctx, query, c.checked, filepath.Join(c.scratch, "check"), plain.arbitrary)
+	if err != nil {
+		return o, err
+	}
+	o.rowsCompared = ours.rows()
+	for _, t := range tunings(query) {
+		dir := filepath.Join(c.scratch, t.name)
+		if _, err := c.flink.run(ctx, t.settings, plain.script(c.checked, changelogFiles(dir))); err != nil {
+			return o, err
+		}
+		theirs, err := readChangelog(dir, ours.columns)
+		if err != nil {
+			return o, err
+		}
+		if err := sameRows(ours, theirs); err != nil {
+			return o, fmt.Errorf("against %s Flink: %w", t.name, err)
+		}
+		took, err := c.flink.run(ctx, t.settings, plain.script(c.timed, blackhole))
+		if err != nil {
+			return o, err
+		}
+		if o.flink == 0 || took < o.flink {
+			o.flink, o.tuning = took, t.name
+		}
+	}
+	o.egret, o.egretPeak, err = timeEmbedded(ctx, child{Job: query.Name, Files: c.timed, State: filepath.Join(c.scratch, "state")})
+	return o, err
+}
+
+// timeEmbedded times a child from the start of its process to the end.
+func timeEmbedded(ctx context.Context, c child) (took time.Duration, peak int64, err error) {
+	cmd, err := c.command(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	start := time.Now()
+	printed, err := cmd.Output()
+	if took = time.Since(start); err != nil {
+		return 0, 0, err
+	}
+	_, err = fmt.Sscan(string(printed), &peak)
+	return took, peak, err
+}
+
+func (b *bench) taskManagerPeak() (int64, error) {
+	text, err := os.ReadFile(filepath.Join(b.engines.Dir, "flink", "flink-taskmanager.pid"))
+	if err != nil {
+		return 0, err
+	}
+	pid, err := strconv.Atoi(string(text))
+	if err != nil {
+		return 0, err
+	}
+	return peakMemory(pid)
+}
