@@ -1,6 +1,7 @@
 package delta_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -217,35 +219,59 @@ func TestAStreamFromDeltaToDeltaResumes(t *testing.T) {
 	equal(t, "rows", read(t, backend, to.Scan(id, owner, balance)), [][]string{{"2 bob 20", "3 cy 30"}})
 }
 
-func TestTheOtherFormsOfEachOperation(t *testing.T) {
+// twoAccounts begins a long test.
+func twoAccounts(t *testing.T) (context.Context, *backends.Backend, delta.Table) {
 	enginetest.Long(t)
 	t.Parallel()
-	ctx, backend := enginetest.Context(t), server(t)
-	table := delta.Table{Path: filepath.Join(enginetest.Dir(t), "accounts")}
+	backend, table := server(t), delta.Table{Path: filepath.Join(enginetest.Dir(t), "accounts")}
 	write(t, backend, table, account{1, "ann", 10}, account{2, "bob", 20})
+	return enginetest.Context(t), backend, table
+}
+
+func TestMergingATableIntoItself(t *testing.T) {
+	ctx, backend, table := twoAccounts(t)
 	accounts := table.Target(id, owner, balance)
 	doubled := accounts.Rows.Filter(id.Eq(lit.Int(1))).Mutate(balance.Set(balance.Mul(lit.Int(2)))).View()
 	_, err := accounts.Merge(ctx, backend, doubled, id.Of(accounts.Rows).Eq(id.Of(doubled)),
 		delta.WhenMatched().UpdateAll(), delta.WhenNotMatchedBySource().Delete())
 	must(t, err)
+	equal(t, "rows", read(t, backend, accounts.Rows), [][]string{{"1 ann 20"}})
+}
 
-	commits, _ := history(t, backend, table)
-	_, err = table.Restore(ctx, backend, delta.AsOf(commits[0].Time))
-	must(t, err)
+// The server's JVM is not in UTC.
+func TestRestoringAndCloningAtATime(t *testing.T) {
+	ctx, backend, table := twoAccounts(t)
+	between := time.Now()
+	write(t, backend, table, account{3, "cy", 30})
 	clone := named(t, backend)
-	must(t, table.Clone(ctx, backend, clone, delta.CloneOptions{}))
-	must(t, table.Clone(ctx, backend, clone, delta.CloneOptions{At: delta.AsOf(commits[1].Time), Replace: true}))
+	must(t, table.Clone(ctx, backend, clone, delta.CloneOptions{At: delta.AsOf(between), Replace: true}))
+	_, err := table.Restore(ctx, backend, delta.AsOf(between.Add(-time.Hour)))
+	mentions(t, err, "history begins after")
+	_, err = table.Restore(ctx, backend, delta.AsOf(between))
+	must(t, err)
+
+	first := []string{"1 ann 10", "2 bob 20"}
+	equal(t, "rows", read(t, backend,
+		table.Scan(id, owner, balance), expr.CreateSource("clone", clone, id, owner, balance), clone.ScanAt(delta.Version(0), id, owner, balance),
+	), [][]string{first, first, first})
+}
+
+func TestMaintenanceKeepsTheRowsAndRecentFiles(t *testing.T) {
+	ctx, backend, table := twoAccounts(t)
+	write(t, backend, table, account{3, "cy", 30})
+	before := dataFiles(t, table)
 	must(t, table.Optimize(ctx, backend))
 	must(t, table.Vacuum(ctx, backend))
+	equal(t, "files", dataFiles(t, table), before+1)
+	equal(t, "rows", read(t, backend, table.Scan(id, owner, balance)), [][]string{{"1 ann 10", "2 bob 20", "3 cy 30"}})
+}
 
-	original := []string{"1 ann 10", "2 bob 20"}
-	equal(t, "rows", read(t, backend, accounts.Rows, expr.CreateSource("clone", clone, id, owner, balance), clone.ScanAt(delta.Version(0), id, owner, balance)),
-		[][]string{original, {"1 ann 20"}, original})
-
-	job := into(enginetest.Name(t), expr.CreateSource("in", table, id, owner, balance), delta.Table{Path: table.Path + "_copy"})
+func TestAStreamFailsAtADelete(t *testing.T) {
+	ctx, backend, table := twoAccounts(t)
+	job := expr.NewJob(enginetest.Name(t), expr.CreateSink("out", expr.CreateSource("in", table, id), connectors.Discard{}))
 	t.Cleanup(func() { _ = backend.Drop(ctx, job.Name()) })
 	must(t, backend.Run(ctx, job, backends.RunOptions{Mode: backends.Once}))
-	_, err = accounts.Delete(ctx, backend, id.Eq(lit.Int(1)))
+	_, err := table.Target(id).Delete(ctx, backend, lit.Bool(true))
 	must(t, err)
 	mentions(t, backend.Run(ctx, job, backends.RunOptions{Mode: backends.Once}), "DELTA_SOURCE")
 }

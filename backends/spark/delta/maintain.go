@@ -14,6 +14,8 @@ import (
 	"github.com/egret/egret/backends/spark"
 	"github.com/egret/egret/backends/spark/delta/internal/deltapb"
 	"github.com/egret/egret/expr"
+	"github.com/egret/egret/expr/col"
+	"github.com/egret/egret/expr/lit"
 )
 
 // Restored says what [Table.Restore] did.
@@ -24,13 +26,32 @@ type Restored struct {
 
 // Restore commits a new version that has the rows of an earlier one.
 func (t Table) Restore(ctx context.Context, backend *backends.Backend, to Snapshot) (Restored, error) {
+	if to.time != nil {
+		// Delta would write the time in its JVM's zone and read it back in the
+		// session's, and so restore another version.
+		var err error
+		if to, err = t.versionAt(ctx, backend, *to.time); err != nil {
+			return Restored{}, fmt.Errorf("%s: %w", t.label("restore"), err)
+		}
+	}
 	message := t.about(relationURL, func(table *deltapb.Table) (proto.Message, error) {
-		if to == (Snapshot{}) {
+		if to.version == nil {
 			return nil, errors.New("it needs a version or a time to go back to")
 		}
-		return &deltapb.Relation{Restore: &deltapb.Restore{Table: table, Version: to.version, Timestamp: to.timestamp}}, nil
+		return &deltapb.Relation{Restore: &deltapb.Restore{Table: table, Version: to.version}}, nil
 	})
 	return change[Restored](ctx, backend, spark.Operation{Name: t.label("restore"), Message: message})
+}
+
+func (t Table) versionAt(ctx context.Context, backend *backends.Backend, at time.Time) (Snapshot, error) {
+	rows, err := backend.Rows(ctx, t.History().Filter(col.Time("timestamp").Le(lit.Time(at))).Agg(col.Int64("version").Max().As("last")))
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if rows[0][0].IsNull() {
+		return Snapshot{}, backends.Refusef("the table's history begins after %s", AsOf(at).timestamp())
+	}
+	return Version(rows[0][0].Int()), nil
 }
 
 // change runs an operation that reports in one row.
@@ -60,7 +81,7 @@ type CloneOptions struct {
 func (t Table) Clone(ctx context.Context, backend *backends.Backend, target Table, options CloneOptions) error {
 	message := t.about(commandURL, func(table *deltapb.Table) (proto.Message, error) {
 		clone := &deltapb.Clone{
-			Table: table, Target: target.Path, Timestamp: options.At.timestamp,
+			Table: table, Target: target.Path, Timestamp: options.At.timestamp(),
 			IsShallow: true, Replace: options.Replace, Properties: options.Properties,
 		}
 		if target.Name != "" {

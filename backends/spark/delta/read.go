@@ -16,16 +16,22 @@ import (
 
 // A Snapshot is a point in a table's history. The zero value is the latest.
 type Snapshot struct {
-	version   *int64
-	timestamp string
+	version *int64
+	time    *time.Time
 }
 
 // Version is the table after the commit of that number. The first is 0.
 func Version(number int64) Snapshot { return Snapshot{version: &number} }
 
 // AsOf is the table after the last commit at or before a time.
-func AsOf(t time.Time) Snapshot {
-	return Snapshot{timestamp: t.UTC().Format("2006-01-02T15:04:05.000000Z")}
+func AsOf(t time.Time) Snapshot { return Snapshot{time: &t} }
+
+// timestamp is empty unless the snapshot is by time.
+func (s Snapshot) timestamp() string {
+	if s.time == nil {
+		return ""
+	}
+	return s.time.UTC().Format("2006-01-02T15:04:05.000000Z")
 }
 
 // Scan gives the declared columns of the table's latest version.
@@ -36,8 +42,8 @@ func (t Table) ScanAt(at Snapshot, columns ...expr.Column) expr.Table {
 	source := t.dataSource()
 	if at.version != nil {
 		source = t.dataSource(connectors.Option{Backend: "spark", Key: "versionAsOf", Value: strconv.FormatInt(*at.version, 10)})
-	} else if at.timestamp != "" {
-		source = t.dataSource(connectors.Option{Backend: "spark", Key: "timestampAsOf", Value: at.timestamp})
+	} else if at.time != nil {
+		source = t.dataSource(connectors.Option{Backend: "spark", Key: "timestampAsOf", Value: at.timestamp()})
 	}
 	read := source.Read()
 	if err := t.Validate(); err != nil {

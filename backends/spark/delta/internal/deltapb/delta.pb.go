@@ -278,7 +278,6 @@ type Restore struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Table         *Table                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
 	Version       *int64                 `protobuf:"varint,2,opt,name=version,proto3,oneof" json:"version,omitempty"`
-	Timestamp     string                 `protobuf:"bytes,3,opt,name=timestamp,proto3" json:"timestamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,13 +324,6 @@ func (x *Restore) GetVersion() int64 {
 		return *x.Version
 	}
 	return 0
-}
-
-func (x *Restore) GetTimestamp() string {
-	if x != nil {
-		return x.Timestamp
-	}
-	return ""
 }
 
 type Delete struct {
@@ -994,11 +986,10 @@ const file_egret_spark_delta_proto_rawDesc = "" +
 	"\boptimize\x18\n" +
 	" \x01(\v2\x15.egret.delta.OptimizeR\boptimize\"3\n" +
 	"\aOfTable\x12(\n" +
-	"\x05table\x18\x01 \x01(\v2\x12.egret.delta.TableR\x05table\"|\n" +
+	"\x05table\x18\x01 \x01(\v2\x12.egret.delta.TableR\x05table\"^\n" +
 	"\aRestore\x12(\n" +
 	"\x05table\x18\x01 \x01(\v2\x12.egret.delta.TableR\x05table\x12\x1d\n" +
-	"\aversion\x18\x02 \x01(\x03H\x00R\aversion\x88\x01\x01\x12\x1c\n" +
-	"\ttimestamp\x18\x03 \x01(\tR\ttimestampB\n" +
+	"\aversion\x18\x02 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
 	"\n" +
 	"\b_version\">\n" +
 	"\x06Delete\x12\x16\n" +
