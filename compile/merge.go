@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"slices"
+
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/expr/op"
 )
@@ -9,6 +11,7 @@ import (
 func mergeSteps(c *compilation) {
 	uses := c.plan.Uses()
 	native := map[*plan.Project]bool{}
+	forks := map[*plan.Project]int{}
 	c.rewrite(func(step plan.Node) plan.Node {
 		switch n := step.(type) {
 		case *plan.Filter:
@@ -19,6 +22,12 @@ func mergeSteps(c *compilation) {
 			native[n] = callsNative(n)
 			// A native function may be costly or random, so it is never copied.
 			if before, ok := n.Input.(*plan.Project); ok && uses[before] == 1 && !native[before] {
+				if forks[n] = forks[before]; forksFailure(before, n) {
+					if forks[n]++; forks[n] > mostMergedForks {
+						forks[n] = 0
+						return step
+					}
+				}
 				mergeProjects(before, n)
 				if isIdentity(n) {
 					uses[n.Input] += uses[n] - 1
@@ -32,6 +41,30 @@ func mergeSteps(c *compilation) {
 
 // mostMergedFilters keeps a merged predicate shallow.
 const mostMergedFilters = 32
+
+// mostMergedForks bounds the merges that each multiply the size of a program.
+const mostMergedForks = 4
+
+// forksFailure reports whether a choice in n reads a value of before that can
+// fail more than once. Merged, each branch may need its own copy of that value.
+func forksFailure(before, n *plan.Project) bool {
+	failing := map[string]bool{}
+	for _, out := range before.Outputs {
+		if out.Expr.MayFail {
+			failing[out.Name] = true
+		}
+	}
+	return len(failing) > 0 && slices.ContainsFunc(n.Outputs, func(out plan.Output) bool {
+		reads, chooses := 0, false
+		out.Expr.Visit(func(e *plan.Expr) {
+			chooses = chooses || e.Op == op.Case || e.Op == op.Coalesce
+			if failing[e.Column] {
+				reads++
+			}
+		})
+		return chooses && reads > 1
+	})
+}
 
 func depth(e *plan.Expr) (n int) {
 	for ; e.Op == op.And; e = e.Args[0] {

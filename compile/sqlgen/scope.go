@@ -46,6 +46,7 @@ type Scope struct {
 
 	uses    map[*plan.Expr]int
 	written map[placed]*fragment
+	common  map[*plan.Expr][]*plan.Expr
 	layers  [][]Item
 	helpers int
 	bytes   int
@@ -96,7 +97,7 @@ func (s *Scope) count(e *plan.Expr) {
 		return
 	}
 	if s.uses == nil {
-		s.uses, s.written = map[*plan.Expr]int{}, map[placed]*fragment{}
+		s.uses, s.written, s.common = map[*plan.Expr]int{}, map[placed]*fragment{}, map[*plan.Expr][]*plan.Expr{}
 	}
 	if s.uses[e]++; s.uses[e] == 1 {
 		for _, arg := range e.Args {
@@ -163,6 +164,12 @@ func (s *Scope) write(e *plan.Expr, rows *branch) *fragment {
 		}
 	}
 
+	if e.Op == op.Case {
+		// Written here, these are written once and not in each branch.
+		for _, part := range s.inEveryResult(e) {
+			s.write(part, rows)
+		}
+	}
 	call := &Call{Expr: e, Windowed: s.Over != "", scope: s}
 	spelled := s.dialect.spell(call)
 	f := s.expand(&expansion{call: call, rows: rows, operands: make([]*fragment, len(e.Args)+len(call.extra))}, spelled, true)

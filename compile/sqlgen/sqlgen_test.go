@@ -102,6 +102,37 @@ func TestSizeIsLinear(t *testing.T) {
 	}
 }
 
+// A sum that can overflow is needed in more than one branch of each choice.
+func TestAScoreBuiltInALoopIsLinear(t *testing.T) {
+	one, score := lit.Int(1), col.Int64("score")
+	add := func(x expr.Num) expr.Num { return expr.If(a.Gt(b), x.Add(one), x) }
+	either := func(x expr.Num) expr.Num { return expr.If(a.Gt(b), x.Add(one), expr.If(a.Lt(b), x.Sub(one), x)) }
+	reset := func(x expr.Num) expr.Num { return expr.If(a.Gt(b), x.Add(one), expr.If(a.Lt(b), x.Sub(one), one)) }
+	value := func(next func(expr.Num) expr.Num) func(int) expr.Table {
+		return func(depth int) expr.Table {
+			x := n.Num
+			for range depth {
+				x = next(x)
+			}
+			return table.Select(score.Set(x))
+		}
+	}
+	steps := func(depth int) expr.Table {
+		scored := table.Mutate(score.Set(n))
+		for range depth {
+			scored = scored.Mutate(score.Set(reset(score.Num)))
+		}
+		return scored
+	}
+	for name, build := range map[string]func(int) expr.Table{"one choice": value(add), "nested choices": value(either), "steps": steps} {
+		half, _ := write(t, build(30))
+		whole, err := write(t, build(60))
+		if err != nil || float64(len(whole)) > 2.3*float64(len(half)) {
+			t.Errorf("%s: %d bytes for 30 levels, %d for 60: %v", name, len(half), len(whole), err)
+		}
+	}
+}
+
 func TestAHelperColumnKeepsItsBranch(t *testing.T) {
 	number := s.Cast(types.Float64)
 	got, _ := write(t, table.Select(expr.If(a.Gt(b), number.Mul(number), b).As("x")))
