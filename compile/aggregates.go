@@ -131,6 +131,9 @@ func (g *grouping) add(call *plan.Expr) *plan.Expr {
 }
 
 func (g *grouping) node(keys []string, site plan.Site) *plan.Aggregate {
+	if len(keys)+len(g.calls) == 0 {
+		g.add(plan.Call(op.CountRows)) // the outputs are constants, but a table needs a column
+	}
 	return plan.Derive(&plan.Aggregate{Properties: at(site), Input: g.stage.flush(), Keys: keys, Calls: g.calls})
 }
 
@@ -142,6 +145,12 @@ func (r *resolver) aggregate(t *tree.Aggregate, in *scope) *scope {
 	g := &grouping{stage: newStage(in.node, t.Site)}
 	rows := r.env(in)
 	items := rows.outputs(t.Keys, t.Site)
+	if sessions, ok := in.node.(*plan.Window); ok {
+		// A key of sessions that is declared wider than its column has been converted already.
+		for i, key := range sessions.Keys {
+			items[len(items)-len(sessions.Keys)+i].value = in.refTo(key)
+		}
+	}
 	keys, isKey := make([]string, 0, len(items)), make(map[string]bool, len(items))
 	for i, key := range items {
 		r.comparable(key.value, t.Site, "a key")

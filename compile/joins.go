@@ -208,5 +208,7 @@ func (r *resolver) asOf(t *tree.Join, j *joining, ok bool) *scope {
 				Instead("run the job as a stream")
 		}
 	}
-	return j.result(plan.Expand(step))
+	expanded := plan.Expand(step)
+	expanded.Props().Unique = step.Unique // its steps do not show that a row matches one version at most
+	return j.result(expanded)
 }

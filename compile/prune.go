@@ -137,6 +137,12 @@ func narrow(step plan.Node, wanted columnSet) columnSet {
 			reads.addOrder(n.Ties)
 		}
 	case *plan.Join:
+		// A later join may reuse the names of a right side that this one leaves out.
+		if n.Kind == plan.Semi || n.Kind == plan.Anti {
+			for _, field := range n.Right.Props().Schema {
+				delete(reads, field.Name)
+			}
+		}
 		reads.addExprs(n.Condition())
 		reads.add(n.On.Left, n.On.Right)
 	case *plan.Unnest:

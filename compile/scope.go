@@ -131,6 +131,11 @@ func (s *scope) named(name string) []*column {
 	return s.byName[name]
 }
 
+// refTo returns the expression that reads a column of the step, which s must have.
+func (s *scope) refTo(physical string) *plan.Expr {
+	return s.where(func(c *column) bool { return c.ref.Column == physical })[0].ref
+}
+
 func (s *scope) names() []string {
 	var names []string
 	for _, c := range s.visible() {

@@ -38,7 +38,7 @@ func (r *resolver) aligned(site plan.Site, inputs []*scope) (names []string, val
 	for _, in := range inputs {
 		row := make([]*plan.Expr, len(names))
 		for i, name := range names {
-			found := in.named(name)
+			found := slices.DeleteFunc(slices.Clone(in.named(name)), func(c *column) bool { return c.hidden })
 			if len(found) != 1 || len(in.visible()) != len(names) {
 				r.refuse(site, "the tables have different columns: %q and %q", names, in.names()).Instead("Select the same from each")
 				return nil, nil

@@ -109,6 +109,13 @@ func (n *Join) derive() {
 	switch {
 	case n.Bounded:
 		n.Emit = AtEnd
+		// Windows outlast a join as they may on a stream, so that a job also runs as a batch.
+		if n.Kind != Full {
+			n.Bounds = left.Bounds
+		}
+		if n.Kind == Inner && n.Bounds == nil {
+			n.Bounds = right.Bounds
+		}
 	case n.Strategy == Lookup:
 		n.State, n.Updating, n.Times, n.Bounds = Limited, left.Updating, left.Times, left.Bounds
 	case n.Strategy == AsOf:
