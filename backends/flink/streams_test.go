@@ -48,6 +48,25 @@ func TestSemiAndAntiJoinsWithUnnestedRows(t *testing.T) {
 	ids := expr.CreateSource("ids", connectors.Generated{Count: 3}, id)
 	keys := expr.Unnest(expr.CreateSource("numbers", connectors.Generated{Count: 2}, n), expr.ArrayOf(n, n), key)
 	expectRows(t, cluster(t), ids.SemiJoin(keys, id.Eq(key)).Union(ids.AntiJoin(keys, id.Eq(key)).Select(id.Set(id.Neg()))), "0", "1", "-2")
+	expectRows(t, cluster(t), keys.SemiJoin(ids, id.Eq(key)).Select(key), "0", "0", "1", "1")
+}
+
+func TestATopOneWithdrawsTheRowThatItReplaces(t *testing.T) {
+	t.Parallel()
+	replay := connectors.Rows{Stream: true}
+	for _, value := range []int64{30, 20, 10} {
+		replay.Rows = append(replay.Rows, types.Row{types.Int64Value(1), types.Int64Value(value)})
+	}
+	least := expr.CreateSource("in", replay, id, n).GroupBy(id).Top(1, n.Asc()).Agg(n.Set(n.Sum()))
+	var sum int64
+	add := arrowio.ForEach(func(_ context.Context, change connectors.Change, row struct{ N int64 }) error {
+		sum += int64(change) * row.N
+		return nil
+	})
+	check(t, cluster(t).Run(enginetest.Context(t), jobOf(enginetest.Name(t), least, add), backends.RunOptions{}))
+	if sum != 10 {
+		t.Errorf("the changes add up to %d, not 10", sum)
+	}
 }
 
 type screen struct {

@@ -30,7 +30,7 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 		}
 	}
 	exists := n.Kind == plan.Semi || n.Kind == plan.Anti
-	tangled := exists && slices.ContainsFunc(plan.Walk(n.Right), l.correlates)
+	tangled := exists && slices.ContainsFunc(plan.Walk(n.Left, n.Right), l.correlates)
 	if _, keys := n.KeyColumns(); tangled && n.Kind == plan.Semi && n.Residual == nil && len(keys) > 0 && !l.streaming {
 		copied.Kind, copied.Right = plan.Inner, plan.Derive(&plan.Aggregate{Input: n.Right, Keys: slices.Compact(slices.Sorted(slices.Values(keys)))})
 	}
@@ -41,7 +41,7 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 	case n.Kind == plan.Anti:
 		copied.Kind, unmatched = plan.Left, right.constant("matched")
 	case tangled:
-		l.refuse(n.Site, "runs a semi join with rows that were unnested or joined as of a time only in a batch, and on equal keys alone").
+		l.refuse(n.Site, "runs a semi join of rows that were unnested or joined as of a time only in a batch, and on equal keys alone").
 			instead("use an inner join, then Distinct")
 	case l.streaming:
 		l.refuse(n.Site, "cannot run a semi join of streams whose condition has alternatives or cases").instead("use an inner join, then Distinct")
@@ -56,7 +56,7 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 }
 
 // correlates reports whether Flink may plan a step as a correlated join, which
-// it cannot have inside EXISTS.
+// it cannot have on either side of EXISTS.
 func (l *lowering) correlates(step plan.Node) bool {
 	switch n := step.(type) {
 	case *plan.Unnest:

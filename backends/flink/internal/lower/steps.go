@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -81,8 +82,10 @@ func (l *lowering) filter(n *plan.Filter) *sqlgen.Select {
 	}
 	// Flink would move the filter into or ahead of the step that keeps state. That
 	// can undo an interval join, and would not reach the state saved before an edit.
+	// A predicate needs more than dialect.Opaque, whose CASE would become an AND.
+	const fenced = "ARRAY[{0}][CAST(RAND() AS INT) + 1]"
 	name := plan.FreshName(n.Schema, "kept")
-	copied.Input = plan.Extend(n.Input, plan.Output{Name: name, Expr: raw(dialect.Opaque("{0}"), types.Bool, copied.Predicate)})
+	copied.Input = plan.Extend(n.Input, plan.Output{Name: name, Expr: raw(fenced, types.Bool, copied.Predicate)})
 	copied.Predicate = copied.Input.Props().Column(name)
 	return only(l.Standard(&copied), n.Schema)
 }
@@ -95,7 +98,7 @@ func (l *lowering) followsState(step plan.Node) bool {
 	case *plan.Filter:
 		return l.followsState(n.Input)
 	default:
-		return step.Props().State != plan.Stateless
+		return step.Props().State != plan.Stateless || step.Props().Emit == plan.AtEnd
 	}
 }
 
@@ -171,7 +174,14 @@ func operands(calls []plan.Output) []string {
 }
 
 func (l *lowering) topN(n *plan.TopN) *sqlgen.Select {
-	// Ranked by a time attribute, a top 1 would become a deduplication, which drops late rows.
+	if l.streaming && n.Emit != plan.OnWindowClose && n.Offset == 0 && n.Limit == 1 {
+		// Flink takes a top 1 for a deduplication that keeps the first row, and so
+		// never withdraws the row that a better one replaces. A top 2 it revises.
+		two := *n
+		two.Limit, two.Rank = 2, cmp.Or(n.Rank, plan.FreshName(n.Schema, "place"))
+		first := plan.Call(op.Eq, plan.Derive(&two).Column(two.Rank), plan.Literal(types.Int64Value(1)))
+		return only(l.filter(plan.Derive(&plan.Filter{Input: &two, Predicate: first})), n.Schema)
+	}
 	x, copied := extend(l.withPlainTimes(n.Input, n.Times...), n.Schema...), *n
 	copied.Keys, copied.Order = x.keys(n.Keys), x.order(n.Order)
 	copied.Input = x.node()
