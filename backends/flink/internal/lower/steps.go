@@ -86,7 +86,8 @@ func (l *lowering) filter(n *plan.Filter) *sqlgen.Select {
 	const fenced = "ARRAY[{0}][CAST(RAND() AS INT) + 1]"
 	name := plan.FreshName(n.Schema, "kept")
 	copied.Input = plan.Extend(n.Input, plan.Output{Name: name, Expr: raw(fenced, types.Bool, copied.Predicate)})
-	copied.Predicate = copied.Input.Props().Column(name)
+	// Used only once, the column would still be inlined.
+	copied.Predicate = raw("ARRAY[{0}, {0}][1]", types.Bool, copied.Input.Props().Column(name))
 	return only(l.Standard(&copied), n.Schema)
 }
 
