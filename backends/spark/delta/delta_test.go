@@ -169,9 +169,15 @@ func TestWriteMergeHistoryRestoreAndVacuum(t *testing.T) {
 // named returns a table of the catalog that is dropped when the test ends.
 func named(t *testing.T, backend *backends.Backend) delta.Table {
 	ctx, table := enginetest.Context(t), delta.Table{Database: "default", Name: enginetest.Name(t)}
-	drop := expr.Extension{Name: "drop", Columns: []expr.Column{id}, Implementations: []op.Implementation{op.SQL{For: "spark", Text: "DROP TABLE " + table.Name}}}
-	t.Cleanup(func() { _, _ = backend.Rows(ctx, drop.Table()) }) // it runs, and then has no column
+	t.Cleanup(func() { drop(ctx, t, backend, table.Name) })
 	return table
+}
+
+func drop(ctx context.Context, t *testing.T, backend *backends.Backend, table string) {
+	// Spark runs this while it analyses the query, and only then misses the column.
+	script := op.SQL{For: "spark", Text: "EXECUTE IMMEDIATE 'DROP TABLE IF EXISTS " + table + "'"}
+	_, err := backend.Rows(ctx, expr.Extension{Name: "drop", Columns: []expr.Column{id}, Implementations: []op.Implementation{script}}.Table())
+	mentions(t, err, "UNRESOLVED_COLUMN")
 }
 
 func TestUpdateDeleteOptimizeAndCloneByName(t *testing.T) {
