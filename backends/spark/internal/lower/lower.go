@@ -111,6 +111,11 @@ func optimizerRules(names ...string) string {
 func (l *lowering) configure() error {
 	fixed := dialect.Settings()
 	maps.Copy(fixed, readingSettings)
+	if l.program.Stream {
+		// A reused shuffle hides the watermark beneath it, so the second use of a
+		// shared window would never close.
+		fixed["spark.sql.exchange.reuse"] = "false"
+	}
 	settings := map[string]string{
 		excludedRules: optimizerRules("PushDownPredicates", "PushPredicateThroughNonJoin", "PushPredicateThroughJoin", "PushExtraPredicateThroughJoin"),
 		"spark.sql.constraintPropagation.enabled": "false",
