@@ -166,7 +166,7 @@ func TestTablesAndRawSQL(t *testing.T) {
 	}
 	t.Cleanup(func() {
 		for _, table := range []connectors.Table{first, second} {
-			_, _ = backend.Rows(ctx, sql("DROP TABLE "+table.Name, types.Schema{id.Field()}))
+			_, _ = backend.Rows(ctx, sql("EXECUTE IMMEDIATE 'DROP TABLE "+table.Name+"'", types.Schema{id.Field()}))
 		}
 	})
 	must(t, backend.Run(ctx, job(enginetest.Name(t), expr.CreateSource("s", connectors.Generated{Count: 3}, id, key), first), backends.RunOptions{}))
