@@ -27,17 +27,17 @@ func narrow(c *sqlgen.Call) string {
 		return "TRY_CAST(trunc({0}) AS {type})" // a cast rounds
 	case c.Type.Kind() == types.KindDecimal && from.IsFloat():
 		// A cast scales in binary, and so makes 1.00 of 1.005.
-		return decimalOf("CAST({0} AS VARCHAR)", c.Type)
+		return decimalOf("CAST(CAST({0} AS DOUBLE) AS VARCHAR)", c.Type)
 	default:
 		return "TRY_CAST({0} AS {type})"
 	}
 }
 
-// decimalOf reads a number's text. DuckDB wants the digits before an exponent
-// to fit too, so 12345e-2 needs a second try in a wider type.
+// decimalOf reads a number's text. With an exponent DuckDB checks the wrong
+// digits against the precision, so such text goes through a wider type.
 func decimalOf(text string, t types.Type) string {
 	wide := TypeName(types.Decimal(types.MaxPrecision, t.Scale()))
-	return "COALESCE(TRY_CAST(" + text + " AS {type}), TRY_CAST(TRY_CAST(" + text + " AS " + wide + ") AS {type}))"
+	return "CASE WHEN contains(lower(" + text + "), 'e') THEN TRY_CAST(TRY_CAST(" + text + " AS " + wide + ") AS {type}) ELSE TRY_CAST(" + text + " AS {type}) END"
 }
 
 // parse checks the grammar first, since DuckDB's casts also take 0x1F, 1_000 and "epoch".
