@@ -73,6 +73,19 @@ func TestJSONIsNeitherRoundedNorCutShort(t *testing.T) {
 	}
 }
 
+func TestASecondObjectInAKafkaValueStopsTheJob(t *testing.T) {
+	backend, in := cluster(t), enginetest.NewTopic(t, 1)
+	in.Produce(t, 0, `{"id":1,"at":"2024-03-01"}`, `{"id":2,"at":"2024-03-01"}`+"\n"+`{"id":3,"at":"2024-03-01"}`)
+	bounded := in.Connector()
+	bounded.Bounded = true
+	_, err := backend.Rows(enginetest.Context(t), expr.CreateSource("in", bounded, id))
+	expectError(t, err, "offset 1", "is not one JSON object")
+
+	counts := expr.CreateSource("in", in.Connector(), id, at).Watermark(at, 0).Tumble(at, time.Minute).Agg(n.Set(id.Count()))
+	err = backend.Run(enginetest.Context(t), jobOf(enginetest.Name(t), counts, connectors.Discard{}), backends.RunOptions{})
+	expectError(t, err, "offset 1", "is not one JSON object")
+}
+
 func TestChangelogsLeaveTheirLatestRows(t *testing.T) {
 	t.Parallel()
 	upserts, changes := enginetest.NewTopic(t, 1), enginetest.NewTopic(t, 1)

@@ -73,7 +73,8 @@ func (r *reading) files(c connectors.Files) []*reading {
 		if r.skip {
 			r.countMalformed(&lines.table, "")
 		} else {
-			readings = append(readings, lines.checkLines())
+			lines.checkLines("", func() string { return lines.extra("file", filePathMetadata) })
+			readings = append(readings, lines)
 		}
 	}
 	r.decode(format, "", without(n.Declared, c.PartitionBy), without(n.Fields, c.PartitionBy))
@@ -83,16 +84,16 @@ func (r *reading) files(c connectors.Files) []*reading {
 
 // checkLines makes a reading that gives no rows, and only stops at a line that is
 // more than one object: Flink's JSON format would read the first and drop the rest.
-func (r *reading) checkLines() *reading {
+// Part is as for decode, and position adds the columns that say where a line is.
+func (r *reading) checkLines(part string, position func() string) {
 	r.suffix = "_lines"
-	r.set("format", "raw")
+	r.set(part+"format", "raw")
 	line := r.extra("line", "STRING")
-	r.position = r.extra("file", filePathMetadata)
+	r.position = position()
 	// An object that ends at the line's first brace needs no second parse.
 	r.record = "CASE WHEN STARTSWITH(" + line + ", '{') AND POSITION('}' IN " + line + ") = CHAR_LENGTH(" + line + ") THEN FALSE" +
 		sqlgen.Break + "  ELSE " + notOneObject(line) + " END" + sqlgen.Break + " "
 	r.reject(line+" IS NOT NULL", "", "is not one JSON object on a line of its own", "LEFT("+line+", 200)")
-	return r
 }
 
 // folders reads the fields that are in the names of column=value folders, and

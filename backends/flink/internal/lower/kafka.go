@@ -9,6 +9,7 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/dialect"
 	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
 )
@@ -95,6 +96,7 @@ func (r *reading) kafka(c connectors.Kafka) []*reading {
 	}
 	r.openTopic(c, keyed)
 	r.decode(c.Encoding(), "value.", without(n.Declared, outside), without(n.Fields, outside))
+	readings := []*reading{r}
 	if _, isJSON := c.Encoding().(connectors.JSON); isJSON || (c.Reads().Updating && !c.Upsert) {
 		lines := &table{}
 		r.consume(lines, c)
@@ -102,12 +104,14 @@ func (r *reading) kafka(c connectors.Kafka) []*reading {
 		if r.skip {
 			// The format would also swallow the failures of operators chained to it.
 			r.settings["pipeline.operator-chaining.enabled"] = "false"
+		} else {
+			readings = append(readings, r.checkValues(c)...)
 		}
 	} else { // The raw format gives a row for a record with no value.
 		r.record = dialect.Quote(r.taken[len(r.taken)-1].Name) + " IS NOT NULL"
 	}
 	if !c.Upsert {
-		return []*reading{r}
+		return readings
 	}
 
 	tombstones := r.newReading(n, n.Fields)
@@ -115,15 +119,47 @@ func (r *reading) kafka(c connectors.Kafka) []*reading {
 	tombstones.openTopic(c, true)
 	tombstones.set("value.format", "raw")
 	tombstones.record = tombstones.extra("value", "BYTES") + " IS NULL"
-	return []*reading{r, tombstones}
+	return append(readings, tombstones)
+}
+
+// checkValues reads a topic again, to stop at a value that is more than one
+// object. It returns that reading if it can be a branch of the source. A branch
+// with no rows would hold a watermark back, so a stream's gets a sink of its own.
+func (r *reading) checkValues(c connectors.Kafka) []*reading {
+	n := r.source
+	lines := r.newReading(n, n.Fields)
+	lines.raw = slices.DeleteFunc(slices.Clone(c.Options), func(o connectors.Option) bool {
+		return strings.HasPrefix(o.Key, "value.") || strings.HasPrefix(o.Key, "key.")
+	})
+	lines.consume(&lines.table, c)
+	lines.checkLines("value.", func() string { return kafkaPosition(lines.place()) })
+	switch {
+	case r.forms[n] == asLoaded:
+	case !n.Complete:
+		s := &sqlgen.Select{}
+		lines.checkRecords(s)
+		r.checked = append(r.checked, r.declare(n.Name+lines.suffix, &lines.table, lines.raw)+"\nWHERE "+strings.ReplaceAll(s.Where[0], sqlgen.Break, "\n"))
+	case !c.Reads().Updating:
+		return []*reading{lines}
+	}
+	return nil
+}
+
+// place adds the columns of a record's partition and offset.
+func (r *reading) place() (partition, offset string) {
+	return r.extra("partition", "INT METADATA FROM 'partition' VIRTUAL"), r.extra("offset", "BIGINT METADATA FROM 'offset' VIRTUAL")
+}
+
+func kafkaPosition(partition, offset string) string {
+	return "CONCAT('partition ', CAST(" + partition + " AS STRING), ', offset ', CAST(" + offset + " AS STRING))"
 }
 
 // openTopic reads a record's properties and, if keyed, the key's columns from its key.
 func (r *reading) openTopic(c connectors.Kafka, keyed bool) {
 	r.raw = c.Options
 	r.consume(&r.table, c)
-	partition, offset := r.extra("partition", "INT METADATA FROM 'partition' VIRTUAL"), r.extra("offset", "BIGINT METADATA FROM 'offset' VIRTUAL")
-	r.position = "CONCAT('partition ', CAST(" + partition + " AS STRING), ', offset ', CAST(" + offset + " AS STRING))"
+	partition, offset := r.place()
+	r.position = kafkaPosition(partition, offset)
 	if c.Reads().Updating {
 		r.offset = offset
 	}

@@ -42,6 +42,8 @@ type lowering struct {
 	inserts []string
 	// skipped holds a FROM clause, with its WHERE, for each kind of skipped record.
 	skipped []string
+	// checked holds the same for each table that is read only to stop at a bad record.
+	checked []string
 	// sizes is how long each column's SQL is once Flink has inlined it.
 	sizes map[string]int
 	flows map[plan.Node]flow
@@ -68,6 +70,9 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 		l.sink(sink)
 	}
 	l.countSkipped()
+	if len(l.checked) > 0 && len(l.inserts) > 0 {
+		l.discard(checkedTable, l.checked)
+	}
 	if len(l.inserts) > 0 {
 		l.program.Insert = "EXECUTE STATEMENT SET\nBEGIN\n" + strings.Join(l.inserts, ";\n\n") + ";\nEND"
 	}

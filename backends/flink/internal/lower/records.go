@@ -65,9 +65,17 @@ func (l *lowering) countSkipped() {
 		}
 		return
 	}
+	l.discard(SkippedTable, l.skipped)
+}
+
+// checkedTable is the sink of the tables that are read only to stop at a bad record. It gets no rows.
+const checkedTable = "egret_checked"
+
+// discard has the job read each of froms into a sink that keeps nothing.
+func (l *lowering) discard(sinkName string, froms []string) {
 	sink := &table{}
 	sink.column("record", "INT")
 	sink.set("connector", "blackhole")
-	name := l.declare(SkippedTable, sink, nil)
-	l.inserts = append(l.inserts, "INSERT INTO "+name+"\nSELECT 1 FROM "+strings.Join(l.skipped, "\nUNION ALL\nSELECT 1 FROM "))
+	name := l.declare(sinkName, sink, nil)
+	l.inserts = append(l.inserts, "INSERT INTO "+name+"\nSELECT 1 FROM "+strings.Join(froms, "\nUNION ALL\nSELECT 1 FROM "))
 }
