@@ -35,10 +35,11 @@ func (f RegexpFlavor) Translate(pattern string) string {
 	if err != nil {
 		panic("sqlgen: the compiler let a bad pattern through: " + err.Error())
 	}
-	return f.write(re)
+	return f.Write(re)
 }
 
-func (f RegexpFlavor) write(re *syntax.Regexp) string {
+// Write is [RegexpFlavor.Translate] for a pattern that is already parsed.
+func (f RegexpFlavor) Write(re *syntax.Regexp) string {
 	const word = `[0-9A-Z_a-z]`
 	switch re.Op {
 	case syntax.OpLiteral:
@@ -62,13 +63,13 @@ func (f RegexpFlavor) write(re *syntax.Regexp) string {
 	case syntax.OpNoWordBoundary:
 		return `(?:(?<=` + word + `)(?=` + word + `)|(?<!` + word + `)(?!` + word + `))`
 	case syntax.OpCapture:
-		return "(" + f.write(re.Sub[0]) + ")"
+		return "(" + f.Write(re.Sub[0]) + ")"
 	case syntax.OpStar, syntax.OpPlus, syntax.OpQuest, syntax.OpRepeat:
 		return f.repeat(re)
 	case syntax.OpConcat, syntax.OpAlternate:
 		parts := make([]string, len(re.Sub))
 		for i, sub := range re.Sub {
-			parts[i] = f.write(sub)
+			parts[i] = f.Write(sub)
 		}
 		if re.Op == syntax.OpAlternate {
 			return "(?:" + strings.Join(parts, "|") + ")"
@@ -83,7 +84,7 @@ func (f RegexpFlavor) write(re *syntax.Regexp) string {
 
 func (f RegexpFlavor) repeat(re *syntax.Regexp) string {
 	sub := re.Sub[0]
-	text := f.write(sub)
+	text := f.Write(sub)
 	single := sub.Op == syntax.OpCapture || sub.Op == syntax.OpAlternate || sub.Op == syntax.OpAnyChar || sub.Op == syntax.OpAnyCharNotNL ||
 		(sub.Op == syntax.OpCharClass && len(sub.Rune) > 0) || (sub.Op == syntax.OpLiteral && len(sub.Rune) == 1)
 	if !single {

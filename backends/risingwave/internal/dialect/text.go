@@ -114,7 +114,7 @@ func pattern(c *sqlgen.Call, flat bool) string {
 		}
 	}
 	visit(re)
-	return sqlgen.PostgresRegexp.Translate(re.String())
+	return sqlgen.PostgresRegexp.Write(re)
 }
 
 func extract(c *sqlgen.Call) string {
