@@ -55,22 +55,9 @@ func brokenRule(step plan.Node) (problem string) {
 	if err := step.Props().Schema.Validate(); err != nil {
 		return err.Error()
 	}
-	var exprs []*plan.Expr
-	var outputs []plan.Output
-	switch n := step.(type) {
-	case *plan.Project:
-		outputs = n.Outputs
-	case *plan.Aggregate:
-		outputs = n.Calls
-	case *plan.Over:
-		outputs = n.Calls
-	case *plan.Filter:
-		exprs = []*plan.Expr{n.Predicate}
-	case *plan.Join:
-		exprs = []*plan.Expr{n.Condition()}
-	}
-	for _, out := range outputs {
-		exprs = append(exprs, out.Expr)
+	exprs := plan.Expressions(step)
+	if join, ok := step.(*plan.Join); ok {
+		exprs = append(exprs, join.Condition())
 	}
 	plan.VisitAll(exprs, func(e *plan.Expr) {
 		found := !e.IsColumn()

@@ -79,21 +79,9 @@ func eachCall(table expr.Table, visit func(*plan.Expr)) {
 	must(err)
 	var exprs []*plan.Expr
 	for _, step := range p.Steps {
-		var outputs []plan.Output
-		switch n := step.(type) {
-		case *plan.Project:
-			outputs = n.Outputs
-		case *plan.Aggregate:
-			outputs = n.Calls
-		case *plan.Over:
-			outputs = n.Calls
-		case *plan.Filter:
-			exprs = append(exprs, n.Predicate)
-		case *plan.Join:
-			exprs = append(exprs, n.Condition())
-		}
-		for _, out := range outputs {
-			exprs = append(exprs, out.Expr)
+		exprs = append(exprs, plan.Expressions(step)...)
+		if join, ok := step.(*plan.Join); ok {
+			exprs = append(exprs, join.Condition())
 		}
 	}
 	plan.VisitAll(exprs, func(e *plan.Expr) {

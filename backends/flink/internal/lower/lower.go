@@ -134,7 +134,7 @@ func (l *lowering) query(s *sqlgen.Select) string {
 func (l *lowering) declareFunctions() {
 	declared := map[string]dialect.JavaFunction{}
 	for _, step := range l.plan.Steps {
-		plan.VisitAll(expressions(step), func(e *plan.Expr) {
+		plan.VisitAll(plan.Expressions(step), func(e *plan.Expr) {
 			if e.Op == op.ArraySort || (e.Op == op.Collect && step.Props().Updating) {
 				l.program.note("Sorting an array of 32 or more elements, some of them equal, can stop the job: Flink's ARRAY_SORT has that fault.")
 			}
@@ -157,25 +157,4 @@ func (l *lowering) declareFunctions() {
 			l.program.Setup = append(l.program.Setup, statement)
 		})
 	}
-}
-
-func expressions(step plan.Node) []*plan.Expr {
-	var outputs []plan.Output
-	switch n := step.(type) {
-	case *plan.Filter:
-		return []*plan.Expr{n.Predicate}
-	case *plan.Join:
-		return plan.Conjuncts(n.Residual)
-	case *plan.Project:
-		outputs = n.Outputs
-	case *plan.Aggregate:
-		outputs = n.Calls
-	case *plan.Over:
-		outputs = n.Calls
-	}
-	exprs := make([]*plan.Expr, len(outputs))
-	for i, out := range outputs {
-		exprs[i] = out.Expr
-	}
-	return exprs
 }

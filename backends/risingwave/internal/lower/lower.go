@@ -172,7 +172,7 @@ func (l *lowering) create(kind Kind, base, definition string) string {
 func (l *lowering) inspect(step plan.Node) {
 	site := step.Props().Site
 	l.checkNames(site, step.Props().Schema)
-	plan.VisitAll(expressions(step), func(e *plan.Expr) {
+	plan.VisitAll(plan.Expressions(step), func(e *plan.Expr) {
 		switch {
 		case e.Op == op.Native:
 			l.function(site, e.Function)
@@ -200,27 +200,6 @@ func (l *lowering) checkNames(site plan.Site, schema types.Schema) {
 			l.checkNames(site, field.Type.Fields())
 		}
 	}
-}
-
-func expressions(step plan.Node) []*plan.Expr {
-	var outputs []plan.Output
-	switch n := step.(type) {
-	case *plan.Filter:
-		return []*plan.Expr{n.Predicate}
-	case *plan.Join:
-		return plan.Conjuncts(n.Residual)
-	case *plan.Project:
-		outputs = n.Outputs
-	case *plan.Aggregate:
-		outputs = n.Calls
-	case *plan.Over:
-		outputs = n.Calls
-	}
-	exprs := make([]*plan.Expr, len(outputs))
-	for i, output := range outputs {
-		exprs[i] = output.Expr
-	}
-	return exprs
 }
 
 // write returns the SELECT of a step, or nil where standard SQL serves.
