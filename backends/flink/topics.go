@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 
@@ -54,7 +55,20 @@ func (e *engine) checkTopic(ctx context.Context, topic lower.Topic, parallelism 
 	case !commit:
 		return false, nil
 	}
-	if err := commitStart(ctx, client.Client, topic, partitions); err != nil {
+	// A group's coordinator takes a moment to appear, on a new cluster or after a failover.
+	const attempts, pause = 40, 250 * time.Millisecond
+	for range attempts {
+		err = commitStart(ctx, client.Client, topic, partitions)
+		if refusal, ok := errors.AsType[kafka.Error](err); !ok || !refusal.Temporary() {
+			break
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+	if err != nil {
 		return leave(err)
 	}
 	return true, nil
