@@ -21,7 +21,7 @@ func TestConformance(t *testing.T) {
 			return enginetest.ConformanceTopic(t, partitions)
 		},
 		Refuses: []string{
-			"scalar/float_pairs/mod", "relation/alone/union_of_500", "stream/ordered/lead", "stream/other/files_in_order",
+			"scalar/float_pairs/mod", "relation/alone/union_of_500", "size/union", "stream/ordered/lead", "stream/other/files_in_order",
 			"stream/timed_joins/lookup_*", "stream/timed_joins/window_after_lookup",
 		},
 		Differs: map[string]string{

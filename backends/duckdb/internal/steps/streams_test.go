@@ -95,7 +95,8 @@ func TestFilterNeverFailsOnRowsThatAJoinRemoved(t *testing.T) {
 }
 
 func TestConstantOverflowsOnlyWhereItIsReached(t *testing.T) {
-	run := start(t, source("a", 0).Select(v.Set(expr.If(v.Gt(one), v.IntDiv(lit.Int(math.MinInt64).Abs()), v))))
+	least := col.Int64("least") // a constant only once the two steps are merged
+	run := start(t, source("a", 0).Mutate(least.Set(lit.Int(math.MinInt64))).Select(v.Set(expr.If(v.Gt(one), v.IntDiv(least.Abs()), v))))
 	egrettest.Feed(run, "a", value{1})
 	egrettest.WantEmitted(run, "out", value{1})
 	if err := run.Failure(func() { egrettest.Feed(run, "a", value{2}) }); !strings.Contains(err.Error(), "Overflow") {
