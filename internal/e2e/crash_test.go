@@ -50,6 +50,8 @@ func survive(t *testing.T, profile backends.Profile, disaster func()) {
 		books.produce(t, in, time.Minute)
 	}
 	disaster()
+	in.Reconnect()
+	out.Reconnect()
 	books.produce(t, in, time.Minute)
 
 	want, reruns := books.closed(), 0
@@ -93,7 +95,13 @@ func TestPaymentsSurvivesARestart(t *testing.T) {
 		{"flink", "flink-jobmanager"},
 	} {
 		t.Run(c.backend+"/"+c.process, func(t *testing.T) {
-			survive(t, enginetest.Profile(t, c.backend), func() { enginetest.Restart(t, c.process) })
+			survive(t, enginetest.Profile(t, c.backend), func() {
+				enginetest.Restart(t, c.process)
+				if c.process == "flink-jobmanager" {
+					// With no high availability, the TaskManager does not find the new one.
+					enginetest.Restart(t, "flink-taskmanager")
+				}
+			})
 		})
 	}
 }

@@ -86,6 +86,13 @@ func (topic *Topic) Connector() connectors.Kafka {
 	return connectors.Kafka{Brokers: []string{topic.Client.Addr.String()}, Topic: topic.Name}
 }
 
+// Reconnect drops the topic's connections, which a restart of the broker leaves dead.
+func (topic *Topic) Reconnect() {
+	if transport, ok := topic.Client.Transport.(*kafka.Transport); ok {
+		transport.CloseIdleConnections()
+	}
+}
+
 // Produce appends values with no key to one partition, in one batch.
 func (topic *Topic) Produce(t testing.TB, partition int, values ...string) {
 	t.Helper()
