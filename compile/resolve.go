@@ -1,8 +1,6 @@
 package compile
 
 import (
-	"fmt"
-
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/internal/tree"
 )
@@ -41,17 +39,10 @@ func resolve(c *compilation) {
 	c.relist()
 }
 
-func (r *resolver) refuse(site plan.Site, format string, args ...any) recorded {
-	e := plan.Refuse(site, format, args...)
+func (r *resolver) refuse(site plan.Site, format string, args ...any) plan.Recorded {
 	r.mistakes++
-	r.errs.Add(e)
-	return recorded{e}
+	return r.errs.Refuse(site, format, args...)
 }
-
-// recorded is a refusal that has been noted, and can still be given a remedy.
-type recorded struct{ err *plan.Error }
-
-func (r recorded) Instead(format string, args ...any) { r.err.Remedy = fmt.Sprintf(format, args...) }
 
 // within counts toward one of the limits on size.
 func (r *resolver) within(site plan.Site, count, limit int, what string) bool {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
 )
@@ -124,14 +125,29 @@ func exactly(v types.Value, to types.Type) (types.Value, bool) {
 
 // FromText reads the text of a JSON or CSV field as a type that is not nested.
 // It gives NULL where the text does not parse, which makes the record a bad one.
-// A time is a count of epoch, if that unit is not "".
-func FromText(text *Expr, to types.Type, epoch op.Unit) *Expr {
+// A time is a count of epoch, if there is one, rounded down to the microsecond.
+func FromText(text *Expr, to types.Type, epoch connectors.EpochUnit) *Expr {
 	switch {
 	case to == types.Bytes:
 		return Call(op.FromBase64, text)
-	case to == types.Time && epoch != "":
-		return Call(op.FromEpoch, CallAs(types.Int64, op.Parse, text), Text(string(epoch)))
+	case to == types.Time && epoch != connectors.NoEpoch:
+		return fromEpoch(CallAs(types.Int64, op.Parse, text), epoch)
 	}
 	converted, _, _ := convert(text, to) // a string converts to every flat type
 	return converted
+}
+
+func fromEpoch(count *Expr, epoch connectors.EpochUnit) *Expr {
+	unit := op.UnitMicrosecond
+	switch epoch {
+	case connectors.Seconds:
+		unit = op.UnitSecond
+	case connectors.Milliseconds:
+		unit = op.UnitMillisecond
+	case connectors.Nanoseconds:
+		// Dividing integers would round a time before 1970 up.
+		thousandth := Literal(types.DecimalValue(types.Decimal(3, 3), big.NewInt(1)))
+		count = CallAs(types.Int64, op.Narrow, Call(op.Floor, Call(op.Mul, count, thousandth)))
+	}
+	return Call(op.FromEpoch, count, Text(string(unit)))
 }

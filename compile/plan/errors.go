@@ -67,6 +67,19 @@ func (es *Errors) Add(e *Error) {
 	*es = append(*es, e)
 }
 
+// Refuse records a refusal of what the user wrote at site.
+func (es *Errors) Refuse(site Site, format string, args ...any) Recorded {
+	e := Refuse(site, format, args...)
+	es.Add(e)
+	return Recorded{e}
+}
+
+// Recorded is a refusal that is already among the [Errors].
+type Recorded struct{ err *Error }
+
+// Instead gives it a remedy.
+func (r Recorded) Instead(format string, args ...any) { r.err.Remedy = fmt.Sprintf(format, args...) }
+
 // Err returns es as an error, or nil if it is empty.
 func (es Errors) Err() error {
 	if len(es) == 0 {

@@ -27,10 +27,16 @@ type Dialect struct {
 	Ops map[*op.Op]Spelling
 	// Sortable, if set, wraps a column so that the engine sorts it as [op.Lt] says.
 	Sortable func(column string, t types.Type) string
+	// Fence, if set, rewrites the bracketed query of each common table
+	// expression, so that the engine neither copies it into its readers nor
+	// moves their filters into it.
+	Fence func(query string) string
+	// BackslashEscapes is set where a backslash keeps a quote from ending a string.
+	BackslashEscapes bool
 }
 
-// Spelling returns the template for one call. In a template, outside single
-// quotes, {0} is the first operand, {0*} that one and the rest with commas
+// Spelling returns the template for one call. In a template, outside quotes
+// and comments, {0} is the first operand, {0*} that one and the rest with commas
 // between, {type} the call's type, and {over} the place of an aggregate's OVER
 // clause, if that is not the end.
 //
@@ -117,6 +123,8 @@ type Call struct {
 
 	scope *Scope
 	extra []operand
+	// foreign is set for SQL that is not the dialect's, whose operators are unknown.
+	foreign bool
 }
 
 // operand is an expression, a template or finished SQL.
@@ -164,6 +172,7 @@ func (d *Dialect) spell(c *Call) string {
 		case nil:
 			return c.Refuse("the function has no implementation for it")
 		case op.SQL:
+			c.foreign = true
 			return implementation.Text
 		}
 	}

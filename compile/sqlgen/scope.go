@@ -306,11 +306,14 @@ func (s *Scope) prepare(x *expansion, t *template, longest int) bool {
 }
 
 func (s *Scope) expand(x *expansion, text string, whole bool) *fragment {
-	t := parseTemplate(text)
+	t := s.dialect.template(text)
 	if !s.prepare(x, t, longestNested) {
 		return &fragment{sql: "NULL", binding: atom}
 	}
 	f := &fragment{binding: t.binding}
+	if x.call.foreign && !t.function {
+		f.binding = loose
+	}
 	if x.call.MayFail {
 		f.branch = x.rows
 	}

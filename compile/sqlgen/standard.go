@@ -308,22 +308,7 @@ func (w *Writer) extension(n *plan.Extension) *Select {
 	for i, table := range n.Tables {
 		tables[i] = w.Table(table)
 	}
-	s := w.Define(Definition{Name: n.Label, SQL: Fill(sql.Text, tables)}, items)
+	s := w.Define(Definition{Name: n.Label, SQL: w.Fill(sql.Text, tables)}, items)
 	s.whole = false // the user's query may have more columns than were declared
 	return s
-}
-
-// Fill puts names in the place of {0}, {1} and so on in a user's query.
-func Fill(query string, names []string) string {
-	var b strings.Builder
-	for _, p := range parseTemplate(query).pieces {
-		b.WriteString(p.text)
-		switch {
-		case p.slot >= len(names):
-			b.WriteString(Operand(p.slot))
-		case p.slot >= 0:
-			b.WriteString(names[p.slot])
-		}
-	}
-	return b.String()
 }

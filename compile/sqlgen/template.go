@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,44 +40,82 @@ type piece struct {
 type template struct {
 	pieces  []piece
 	binding binding
+	// function is set if it is all one call of a function, which holds together in any SQL.
+	function bool
+}
+
+type templateKey struct {
+	text        string
+	backslashes bool
 }
 
 // templates caches parsed templates. They hold no constants of users, so there are few.
 var templates sync.Map
 
-func parseTemplate(text string) *template {
-	if cached, ok := templates.Load(text); ok {
-		if t, ok := cached.(*template); ok {
-			return t
-		}
+func (d *Dialect) template(text string) *template {
+	key := templateKey{text, d.BackslashEscapes}
+	cached, _ := templates.Load(key)
+	t, ok := cached.(*template)
+	if !ok {
+		t = d.parseTemplate(text)
+		templates.Store(key, t)
 	}
-	t := &template{}
-	var outer strings.Builder // the text outside all brackets and quotes
-	start, depth, quoted := 0, 0, false
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '\'':
-			quoted = !quoted
-		case quoted:
-		case c == '(' || c == '[':
-			depth++
-		case c == ')' || c == ']':
-			depth--
-		default:
-			if p, width := placeholder(text[i:]); width > 0 {
-				p.text, p.needs = text[start:i], needs(text[:i], text[i+width:])
-				t.pieces = append(t.pieces, p)
-				start = i + width
-			}
-			if depth == 0 {
-				outer.WriteByte(c)
-			}
-		}
-	}
-	t.pieces = append(t.pieces, piece{text: text[start:], slot: noSlot})
-	t.binding = bindingOf(outer.String())
-	templates.Store(text, t)
 	return t
+}
+
+var callOfFunction = regexp.MustCompile(`^[\w.]+(\(\)|\[\])+$`)
+
+func (d *Dialect) parseTemplate(text string) *template {
+	t := &template{}
+	var outer strings.Builder // the text outside all brackets, quotes and comments
+	start, depth, end := 0, 0, ""
+	for i := 0; i < len(text); i++ {
+		if n := d.inert(text, i); n > 0 {
+			if i+n == len(text) && strings.HasPrefix(text[i:], "--") {
+				end = "\n" // or the comment would swallow what is written next
+			}
+			i += n - 1
+			continue
+		}
+		c := text[i]
+		if c == ')' || c == ']' {
+			depth--
+		}
+		if depth == 0 {
+			outer.WriteByte(c)
+		}
+		if c == '(' || c == '[' {
+			depth++
+		}
+		if p, width := placeholder(text[i:]); width > 0 {
+			p.text, p.needs = text[start:i], needs(text[:i], text[i+width:])
+			t.pieces = append(t.pieces, p)
+			start = i + width
+		}
+	}
+	t.pieces = append(t.pieces, piece{text: text[start:] + end, slot: noSlot})
+	t.binding = bindingOf(brackets.Replace(outer.String()))
+	t.function = callOfFunction.MatchString(outer.String()) && !strings.HasPrefix(strings.ToUpper(outer.String()), "NOT(")
+	return t
+}
+
+var brackets = strings.NewReplacer("()", "", "[]", "")
+
+// Fill puts names in the place of {0}, {1} and so on in a user's query, outside
+// its quotes and comments. All else stays as it is.
+func (d *Dialect) Fill(query string, names []string) string {
+	var b strings.Builder
+	for i := 0; i < len(query); {
+		if p, width := placeholder(query[i:]); width > 0 && !p.rest && p.slot >= 0 && p.slot < len(names) {
+			b.WriteString(names[p.slot])
+			i += width
+			continue
+		}
+		n := max(d.inert(query, i), 1)
+		b.WriteString(query[i : i+n])
+		i += n
+	}
+	return b.String()
 }
 
 func placeholder(text string) (p piece, width int) {

@@ -182,20 +182,19 @@ func (d *Dialect) Body(definition Definition, indent string) string {
 // Query lays out s as one statement, after a WITH of the definitions made so
 // far, and then forgets those.
 func (w *Writer) Query(s *Select) string {
-	var b strings.Builder
-	for i, definition := range w.Definitions() {
-		if i == 0 {
-			b.WriteString("WITH ")
-		} else {
-			b.WriteString("), ")
+	var with []string
+	for _, definition := range w.Definitions() {
+		query := "(\n" + w.Body(definition, "  ") + "\n)"
+		if w.Fence != nil {
+			query = w.Fence(query)
 		}
-		b.WriteString(w.Quote(definition.Name) + " AS (\n" + w.Body(definition, "  ") + "\n")
-	}
-	if b.Len() > 0 {
-		b.WriteString(")\n")
+		with = append(with, w.Quote(definition.Name)+" AS "+query)
 	}
 	clear(w.defined)
-	return b.String() + w.Format(s, "")
+	if with == nil {
+		return w.Format(s, "")
+	}
+	return "WITH " + strings.Join(with, ", ") + "\n" + w.Format(s, "")
 }
 
 // Inline returns the SQL of an expression over the columns of s, with no helper columns.

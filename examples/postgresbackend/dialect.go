@@ -15,6 +15,8 @@ var dialect = &sqlgen.Dialect{
 	Quote:    func(name string) string { return pgx.Identifier{name}.Sanitize() },
 	Literal:  literal,
 	TypeName: typeName,
+	// Otherwise PostgreSQL copies a named expression into each use, and tests filters in any order.
+	Fence: func(query string) string { return "MATERIALIZED " + query },
 	Ops: sqlgen.With(map[*op.Op]sqlgen.Spelling{
 		op.Add: typed("{0} + {1}"), op.Sub: typed("{0} - {1}"), op.Mul: typed("{0} * {1}"),
 		op.IntDiv: sqlgen.Template("{0} / NULLIF({1}, 0)"),

@@ -64,17 +64,7 @@ func (driver) Lower(p *plan.Plan, _ backends.Options) (backends.Program, error) 
 		}
 		return nil
 	}
-	result := w.Sink(sink)
-
-	// Without MATERIALIZED, PostgreSQL copies a named expression into each use, and tests filters in any order.
-	var with []string
-	for _, definition := range w.Definitions() {
-		with = append(with, w.Quote(definition.Name)+" AS MATERIALIZED (\n"+w.Body(definition, "  ")+"\n)")
-	}
-	query := w.Query(result)
-	if with != nil {
-		query = "WITH " + strings.Join(with, ", ") + "\n" + query
-	}
+	query := w.Query(w.Sink(sink))
 	return program(query), w.Errors.Err()
 }
 

@@ -3,12 +3,10 @@ package codec
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/egret/egret/backends/duckdb/internal/steps"
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
-	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
 )
 
@@ -45,19 +43,7 @@ func (p parser) value(text string, t types.Type, depth int) string {
 			return Name(f.Name) + " := " + p.value(member(text, f.Name), f.Type, depth)
 		})+")")
 	}
-	return apply(text, types.String, func(text *plan.Expr) *plan.Expr { return p.scalar(text, t) })
-}
-
-func (p parser) scalar(text *plan.Expr, t types.Type) *plan.Expr {
-	if t == types.Time && p.epoch == connectors.Nanoseconds {
-		perMicro := plan.Literal(types.Int64Value(int64(time.Microsecond)))
-		micros := plan.Call(op.IntDiv, plan.FromText(text, types.Int64, ""), perMicro)
-		return plan.Call(op.FromEpoch, micros, plan.Text(string(op.UnitMicrosecond)))
-	}
-	units := map[connectors.EpochUnit]op.Unit{
-		connectors.Seconds: op.UnitSecond, connectors.Milliseconds: op.UnitMillisecond, connectors.Microseconds: op.UnitMicrosecond,
-	}
-	return plan.FromText(text, t, units[p.epoch])
+	return apply(text, types.String, func(text *plan.Expr) *plan.Expr { return plan.FromText(text, t, p.epoch) })
 }
 
 // faultInside tests for a part of a nested value that does not parse, or is "".

@@ -68,7 +68,7 @@ func (r *reading) fromCSV(format connectors.CSV, line string, declared, fields t
 	if files, ok := r.source.Connector.(connectors.Files); ok {
 		r.record = line + " <> ''"
 		if format.Skip > 0 {
-			r.refuse(r.source.Site, "cannot skip the first lines of %s, since it does not number lines", r.source.Name).instead("remove them from the files")
+			r.refuse(r.source.Site, "cannot skip the first lines of %s, since it does not number lines", r.source.Name).Instead("remove them from the files")
 		}
 		if !format.NoHeader {
 			layouts = r.headers(files, format, line, layouts, fields)

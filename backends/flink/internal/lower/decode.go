@@ -68,7 +68,7 @@ func (l *lowering) columnar(t *table, format connectors.Format, fields types.Sch
 	}
 	for _, field := range fields {
 		if holds(field.Type, types.KindTime, types.KindDate) {
-			l.refuse(site, "cannot have %s in ORC, where it shifts times and dates by its JVM's zone and calendar", field.Name).instead("use Parquet")
+			l.refuse(site, "cannot have %s in ORC, where it shifts times and dates by its JVM's zone and calendar", field.Name).Instead("use Parquet")
 		}
 	}
 }
@@ -83,7 +83,7 @@ func (r *reading) fromText(field types.Field, text string, epoch connectors.Epoc
 	scope := r.Scope(nil, r.source.Site, &r.Errors)
 	scope.Column = func(string) string { return text }
 	column := plan.Column(types.Field{Name: field.Name, Type: types.String})
-	value := parsed(column, field.Type, epoch)
+	value := plan.FromText(column, field.Type, epoch)
 	bad := plan.Call(op.And, plan.Call(op.NotNull, column), plan.Call(op.IsNull, value))
 	if value.Op == op.Parse { // Each half is needed only once.
 		valid, converted := dialect.Parsing(field.Type)
@@ -91,17 +91,6 @@ func (r *reading) fromText(field types.Field, text string, epoch connectors.Epoc
 	}
 	r.reject(scope.One(bad), field.Name, "is not "+described(field.Type), text)
 	r.values[field.Name] = scope.One(value)
-}
-
-func parsed(text *plan.Expr, to types.Type, epoch connectors.EpochUnit) *plan.Expr {
-	if to == types.Time && epoch == connectors.Nanoseconds {
-		micros := raw("({0} - MOD(MOD({0}, 1000) + 1000, 1000)) / 1000", types.Int64, plan.FromText(text, types.Int64, ""))
-		return plan.Call(op.FromEpoch, micros, plan.Text(string(op.UnitMicrosecond)))
-	}
-	units := map[connectors.EpochUnit]op.Unit{
-		connectors.Seconds: op.UnitSecond, connectors.Milliseconds: op.UnitMillisecond, connectors.Microseconds: op.UnitMicrosecond,
-	}
-	return plan.FromText(text, to, units[epoch])
 }
 
 func described(t types.Type) string {
@@ -135,9 +124,9 @@ func (r *reading) fromJSON(field types.Field, sql string, epoch connectors.Epoch
 	switch {
 	case r.skip:
 		r.refuse(r.source.Site, "cannot skip bad records of %s, since it would read a bad part of %s as NULL", r.source.Name, field.Name).
-			instead("let bad records stop the job")
+			Instead("let bad records stop the job")
 	case epoch != connectors.NoEpoch && holds(field.Type, types.KindTime):
-		r.refuse(r.source.Site, "cannot read epoch numbers as the times inside %s", field.Name).instead("declare them as int64 and convert them")
+		r.refuse(r.source.Site, "cannot read epoch numbers as the times inside %s", field.Name).Instead("declare them as int64 and convert them")
 	}
 	value := "TRY_CAST(" + sql + " AS " + dialect.TypeName(field.Type) + ")"
 	bad := value + " IS NULL"

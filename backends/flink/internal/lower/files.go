@@ -61,12 +61,12 @@ func (r *reading) files(c connectors.Files) []*reading {
 	}
 	if n.Watermark != nil {
 		r.refuse(n.Site, "reads the files of %s in no fixed order, so its watermark would drop rows that are not late", n.Name).
-			instead("run the job with --batch, or read a Kafka topic")
+			Instead("run the job with --batch, or read a Kafka topic")
 	}
 	readings := []*reading{r}
 	switch format.(type) {
 	case connectors.Debezium:
-		r.refuse(n.Site, "reads the files of %s in no fixed order, so it cannot apply their changes", n.Name).instead("read a Kafka topic")
+		r.refuse(n.Site, "reads the files of %s in no fixed order, so it cannot apply their changes", n.Name).Instead("read a Kafka topic")
 	case connectors.JSON:
 		lines := r.newReading(n, n.Fields)
 		open(&lines.table)
@@ -120,7 +120,7 @@ func (w *writing) files(c connectors.Files) backends.Guarantee {
 	w.set("connector", "filesystem")
 	w.set("path", fileURL(c.Path))
 	if csv, ok := format.(connectors.CSV); ok && !csv.NoHeader {
-		w.refuse(w.sink.Site, "cannot write a header line in the CSV files of %s", w.sink.Name).instead("set no_header, or write JSON")
+		w.refuse(w.sink.Site, "cannot write a header line in the CSV files of %s", w.sink.Name).Instead("set no_header, or write JSON")
 	}
 	w.encode(format, "", "", without(w.sink.Schema, c.PartitionBy))
 	for _, field := range plan.Pick(w.sink.Schema, c.PartitionBy) {

@@ -81,7 +81,7 @@ func (l *lowering) checkFlows() {
 		for _, input := range step.Inputs() {
 			if cause := firstOf(l.flow(*input).revised, l.flow(*input).untimed); cause != nil {
 				l.refuse(step.Props().Site, "cannot run %q, which needs a watermark, after %q, which loses it there", step.Describe(), cause.Describe()).
-					instead("join after this step, or give a lookup table a key and join on it")
+					Instead("join after this step, or give a lookup table a key and join on it")
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (l *lowering) checkFlows() {
 		writes := sink.Connector.Writes()
 		if cause := l.flow(sink.Input).revised; cause != nil && !sink.Input.Props().Updating && !writes.Upsert {
 			l.refuse(sink.Site, "does not wait for the end of a table in a stream, so it revises the rows of %q, and %s expects them once", cause.Describe(), sink.Name).
-				instead("use an inner join with a plain table, or an upsert sink")
+				Instead("use an inner join with a plain table, or an upsert sink")
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (l *lowering) checkSessions(step plan.Node) {
 		b = n.Left.Props().Bounds
 	}
 	if b != nil && step.Props().Emit == plan.OnWindowClose && b.Closed && b.Window.Kind == plan.Session {
-		l.refuse(step.Props().Site, "cannot join or aggregate sessions again by their bounds").instead("put them in windows by expr.WindowTime first")
+		l.refuse(step.Props().Site, "cannot join or aggregate sessions again by their bounds").Instead("put them in windows by expr.WindowTime first")
 	}
 }
 
@@ -149,6 +149,6 @@ func (l *lowering) checkExpiry(step plan.Node) {
 		}
 	}
 	if keeps && l.plan.ExpireState > 0 {
-		l.refuse(p.Site, "expires the state of all steps or of none, and %q must keep its own", step.Describe()).instead("remove the expiry")
+		l.refuse(p.Site, "expires the state of all steps or of none, and %q must keep its own", step.Describe()).Instead("remove the expiry")
 	}
 }

@@ -42,9 +42,9 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 		copied.Kind, unmatched = plan.Left, right.constant("matched")
 	case tangled:
 		l.refuse(n.Site, "runs a semi join of rows that were unnested or joined as of a time only in a batch, and on equal keys alone").
-			instead("use an inner join, then Distinct")
+			Instead("use an inner join, then Distinct")
 	case l.streaming:
-		l.refuse(n.Site, "cannot run a semi join of streams whose condition has alternatives or cases").instead("use an inner join, then Distinct")
+		l.refuse(n.Site, "cannot run a semi join of streams whose condition has alternatives or cases").Instead("use an inner join, then Distinct")
 	default:
 		copied.Residual = boxed(n.Residual, left)
 	}

@@ -36,10 +36,10 @@ func (l *lowering) connectKafka(t *table, c connectors.Kafka, site plan.Site) {
 		return
 	}
 	if tls.SkipVerify {
-		l.refuse(site, "cannot skip the check of a broker's certificate").instead("name its authority in ca_file")
+		l.refuse(site, "cannot skip the check of a broker's certificate").Instead("name its authority in ca_file")
 	}
 	if tls.CertFile != tls.KeyFile {
-		l.refuse(site, "needs a Kafka client's certificate and key in one PEM file").instead("name that file in both cert_file and key_file")
+		l.refuse(site, "needs a Kafka client's certificate and key in one PEM file").Instead("name that file in both cert_file and key_file")
 	}
 	for _, store := range [][2]string{{"truststore", tls.CAFile}, {"keystore", tls.CertFile}} {
 		if store[1] != "" {
@@ -180,7 +180,7 @@ func (r *reading) openTopic(c connectors.Kafka, keyed bool) {
 	format, key, before := connectors.Format(connectors.Raw{}), wholeKey, len(r.taken)
 	if keyed && !slices.Equal(c.Key, wholeKey.Names()) {
 		if format, key = c.KeyEncoding(), plan.Pick(r.source.Declared, c.Key); wholeKey != nil {
-			r.refuse(r.source.Site, "cannot read the key of %s both whole and as columns", r.source.Name).instead("remove metadata.key")
+			r.refuse(r.source.Site, "cannot read the key of %s both whole and as columns", r.source.Name).Instead("remove metadata.key")
 		}
 	}
 	if len(key) > 0 {
@@ -192,7 +192,7 @@ func (r *reading) openTopic(c connectors.Kafka, keyed bool) {
 // keyFields says which of a table's columns are in a record's key, and not in its value.
 func (t *table) keyFields(columns []string, l *lowering, site plan.Site) {
 	if slices.ContainsFunc(columns, func(name string) bool { return strings.ContainsAny(name, `;'"[`) || name != strings.TrimSpace(name) }) {
-		l.refuse(site, "cannot have quotes, brackets, semicolons or outer spaces in the name of a Kafka key's column").instead("rename it")
+		l.refuse(site, "cannot have quotes, brackets, semicolons or outer spaces in the name of a Kafka key's column").Instead("rename it")
 	}
 	t.set("key.fields", strings.Join(columns, ";"))
 	t.set("value.fields-include", "EXCEPT_KEY")

@@ -83,16 +83,9 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 	return l.program, nil
 }
 
-func (l *lowering) refuse(site plan.Site, format string, args ...any) refusal {
-	err := plan.Refuse(site, "flink "+format, args...)
-	l.Errors.Add(err)
-	return refusal{err}
+func (l *lowering) refuse(site plan.Site, format string, args ...any) plan.Recorded {
+	return l.Errors.Refuse(site, "flink "+format, args...)
 }
-
-// refusal is one that is already recorded.
-type refusal struct{ err *plan.Error }
-
-func (r refusal) instead(remedy string) { r.err.Remedy = remedy }
 
 // fresh returns a name like base for a table or view.
 func (l *lowering) fresh(base string) string {
@@ -145,7 +138,7 @@ func (l *lowering) declareFunctions() {
 			name := dialect.FunctionName(e.Function)
 			if known, seen := declared[strings.ToLower(name)]; !ok || seen {
 				if ok && known != java {
-					l.refuse(e.Site, "cannot run two Java functions that are both named %s", e.Function.Name).instead("rename one")
+					l.refuse(e.Site, "cannot run two Java functions that are both named %s", e.Function.Name).Instead("rename one")
 				}
 				return
 			}

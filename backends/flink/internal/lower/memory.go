@@ -66,7 +66,7 @@ func (r *reading) rows(rows []types.Row) {
 			most, lookup = mostNestedRows, r.nestedLookup
 		}
 		if len(rows) > most {
-			r.refuse(n.Site, "takes at most %d rows like those of %s from memory, not %d", most, n.Name, len(rows)).instead("write them to files or a topic")
+			r.refuse(n.Site, "takes at most %d rows like those of %s from memory, not %d", most, n.Name, len(rows)).Instead("write them to files or a topic")
 			return
 		}
 		r.values[field.Name] = lookup(values, field.Type, number)
@@ -142,7 +142,7 @@ func unused(text string, preferred rune) string {
 func (r *reading) generated(c connectors.Generated) {
 	n := r.source
 	if c.Count == 0 || c.Count > mostGenerated {
-		r.refuse(n.Site, "generates at most %d rows in sequence, and %s has more", mostGenerated, n.Name).instead("set a count")
+		r.refuse(n.Site, "generates at most %d rows in sequence, and %s has more", mostGenerated, n.Name).Instead("set a count")
 	}
 	number := r.sequence("BIGINT", c.Count)
 	for _, field := range n.Fields {

@@ -45,7 +45,7 @@ func (w *writing) postgres(c connectors.Postgres) backends.Guarantee {
 		switch {
 		case !unquotedName.MatchString(field.Name):
 			w.refuse(w.sink.Site, "cannot write %s to PostgreSQL, since its connector does not quote names", field.Name).
-				instead("name the column in lower-case letters, digits and underscores")
+				Instead("name the column in lower-case letters, digits and underscores")
 		case field.Type.IsNested():
 			w.refuse(w.sink.Site, "cannot write %s, of type %s, to PostgreSQL", field.Name, field.Type)
 		case field.Type == types.Time || field.Type == types.Date:
@@ -55,7 +55,7 @@ func (w *writing) postgres(c connectors.Postgres) backends.Guarantee {
 		}
 	}
 	if c.Upsert && len(w.sink.Key) == 0 {
-		w.refuse(w.sink.Site, "cannot upsert a result with no key into %s", w.sink.Name).instead("group by a constant column")
+		w.refuse(w.sink.Site, "cannot upsert a result with no key into %s", w.sink.Name).Instead("group by a constant column")
 	}
 	if w.raw = c.Options; c.Upsert {
 		w.primaryKey(w.sink.Key)

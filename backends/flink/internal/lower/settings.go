@@ -59,7 +59,7 @@ func (l *lowering) configure() {
 	s["pipeline.name"] = l.plan.Name
 	for _, setting := range l.options.Settings {
 		if own, fixed := s[setting.Key], slices.Contains(fixedSettings, setting.Key); fixed && !strings.EqualFold(own, setting.Value) {
-			l.refuse(plan.Site{}, "needs %s to be %s for this job", setting.Key, own).instead("remove it from the profile's settings")
+			l.refuse(plan.Site{}, "needs %s to be %s for this job", setting.Key, own).Instead("remove it from the profile's settings")
 		}
 		s[setting.Key] = setting.Value
 	}

@@ -54,7 +54,7 @@ func (l *lowering) sink(sink *plan.Sink) {
 		w.plain("blackhole")
 	case arrowio.Callback:
 		l.refuse(sink.Site, "cannot call Go for %s, since rows on their way to this process would be lost with it", sink.Name).
-			instead("write to Kafka, or run an attached batch")
+			Instead("write to Kafka, or run an attached batch")
 	default:
 		l.refuse(sink.Site, "has no %s sink", c.Kind())
 	}

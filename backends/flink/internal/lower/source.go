@@ -243,7 +243,7 @@ func (r *reading) processingTime() string {
 	case !inMemory(n):
 		return r.extra("processing_time", "AS PROCTIME()")
 	case n.Watermark != nil:
-		r.refuse(n.Site, "cannot replay rows with both event time and processing time").instead("read them from Kafka")
+		r.refuse(n.Site, "cannot replay rows with both event time and processing time").Instead("read them from Kafka")
 		return now
 	default:
 		// When input ends Flink closes the windows of event time only.
@@ -296,6 +296,6 @@ func (r *reading) native(c connectors.Native) {
 
 func (r *reading) refuseChangelogInBatch(changelog bool) {
 	if changelog && r.source.Complete {
-		r.refuse(r.source.Site, "cannot read the changes of %s as a batch", r.source.Name).instead("run the job as a stream")
+		r.refuse(r.source.Site, "cannot read the changes of %s as a batch", r.source.Name).Instead("run the job as a stream")
 	}
 }

@@ -117,7 +117,7 @@ func (l *lowering) window(n *plan.Window) *sqlgen.Select {
 			input += " PARTITION BY (" + quoteAll(n.Keys) + ")"
 		}
 		if slices.ContainsFunc(n.Keys, extend(n.Input).isFloat) {
-			l.refuse(n.Site, "cannot keep sessions apart by a float").instead("cast the key to a decimal")
+			l.refuse(n.Site, "cannot keep sessions apart by a float").Instead("cast the key to a decimal")
 		}
 	case plan.Tumble:
 	}
@@ -213,7 +213,7 @@ func (l *lowering) over(n *plan.Over) *sqlgen.Select {
 	if n.Emit != plan.OnWatermark {
 		if l.streaming {
 			l.refuse(n.Site, "runs %q in a stream only over rows that are never revised, in the order of their watermark and up to the current row", n.Describe()).
-				instead("order by the event time, or use a top-N")
+				Instead("order by the event time, or use a top-N")
 		}
 		return only(l.Standard(&copied), n.Schema)
 	}
@@ -270,7 +270,7 @@ func (l *lowering) union(n *plan.Union) *sqlgen.Select {
 	const mostBranches = 32
 	if !l.streaming && len(n.Branches) > mostBranches {
 		l.refuse(n.Site, "runs out of buffers for a union of more than %d branches, and this has %d", mostBranches, len(n.Branches)).
-			instead("cross join with a table of what differs between them")
+			Instead("cross join with a table of what differs between them")
 	}
 	copied, keep := *n, n.Times
 	if n.Bounds != nil {

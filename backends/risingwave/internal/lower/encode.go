@@ -49,7 +49,7 @@ func (l *lowering) asJSON(sink *plan.Sink, s *sqlgen.Select, key []string) (dyna
 			return sql
 		case dialect.Holds(t, types.KindTime, types.KindBytes):
 			l.refuse(sink.Site, "cannot write column %q as JSON: it mixes times or bytes with floats, dates or maps", field.Name).
-				instead("write its parts as columns")
+				Instead("write its parts as columns")
 		case slices.Contains(key, field.Name):
 			l.refuse(sink.Site, "cannot make a key of column %q, which is %s", field.Name, t)
 		case dialect.Holds(t, types.KindDecimal):

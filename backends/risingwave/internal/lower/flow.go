@@ -119,7 +119,7 @@ func (l *lowering) need(step, input plan.Node, column string) {
 	if !l.marked(input, column) {
 		l.refuse(step.Props().Site, "has no watermark on %q here: it keeps one for each source, and loses it after a session, "+
 			"a running aggregate or keeping the first row, and on the right side of a join", column).
-			instead("do this step earlier, or in a second job")
+			Instead("do this step earlier, or in a second job")
 	}
 }
 

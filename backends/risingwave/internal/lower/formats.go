@@ -9,7 +9,6 @@ import (
 	"github.com/egret/egret/backends/risingwave/internal/dialect"
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
-	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
 )
 
@@ -37,16 +36,7 @@ func rawCell(bytes string, t types.Type) cell {
 // textCell reads a flat type from text.
 func (l *lowering) textCell(site plan.Site, text string, t types.Type, format connectors.Format) cell {
 	value := l.apply(site, text, types.String, func(text *plan.Expr) *plan.Expr {
-		epoch := connectors.EpochOf(format)
-		if t != types.Time || epoch != connectors.Nanoseconds {
-			units := map[connectors.EpochUnit]op.Unit{
-				connectors.Seconds: op.UnitSecond, connectors.Milliseconds: op.UnitMillisecond, connectors.Microseconds: op.UnitMicrosecond,
-			}
-			return plan.FromText(text, t, units[epoch])
-		}
-		thousandth, _ := types.ParseDecimal("0.001")
-		micros := plan.Call(op.Floor, plan.Call(op.Mul, plan.FromText(text, types.Int64, ""), plan.Literal(thousandth)))
-		return plan.Call(op.FromEpoch, plan.CallAs(types.Int64, op.Narrow, micros), plan.Text(string(op.UnitMicrosecond)))
+		return plan.FromText(text, t, connectors.EpochOf(format))
 	})
 	return cell{value: value, shown: text, parsed: t != types.String}
 }
@@ -110,7 +100,7 @@ func (l *lowering) jsonCell(site plan.Site, json, text string, t types.Type, for
 	}
 	switch t.Kind() {
 	case types.KindMap:
-		l.refuse(site, "cannot check the entries of a map as it reads them").instead("declare a struct, or a string and extract from its JSON")
+		l.refuse(site, "cannot check the entries of a map as it reads them").Instead("declare a struct, or a string and extract from its JSON")
 		return cell{}
 	case types.KindArray:
 		element, fault := inner(l.jsonCell(site, "element", "(JSONB_BUILD_ARRAY(element) ->> 0)", t.Elem(), format))

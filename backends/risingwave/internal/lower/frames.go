@@ -22,7 +22,7 @@ func (l *lowering) over(n *plan.Over) *sqlgen.Select {
 	l.refuseVariance(n.Site, n.Calls)
 	if n.Emit == plan.OnWindowClose {
 		l.refuse(n.Site, "cannot wait for a window to close before computing across its rows").
-			instead("use a top-N, or aggregate the window and join on its bounds")
+			Instead("use a top-N, or aggregate the window and join on its bounds")
 	}
 	calls := n.Calls
 	if n.Frame.Preceding != plan.Unlimited {
@@ -125,7 +125,7 @@ func masked(calls []plan.Output, genuine string) []plan.Output {
 // filledRange computes aggregates over a range of event time, with a filler just after each row.
 func (l *lowering) filledRange(n *plan.Over, s *sqlgen.Select, calls []plan.Output) *sqlgen.Select {
 	if slices.ContainsFunc(calls, func(c plan.Output) bool { return c.Expr.Op.Class == op.Analytic }) {
-		l.refuse(n.Site, "cannot number the rows of a stream and aggregate a range of its time in one step").instead("use a frame of rows")
+		l.refuse(n.Site, "cannot number the rows of a stream and aggregate a range of its time in one step").Instead("use a frame of rows")
 	}
 	at, genuine, eventTime := plan.FreshName(n.Schema, "sort_time"), plan.FreshName(n.Schema, "genuine"), dialect.Quote(n.Order[0].Column)
 	rows := l.Close(s)

@@ -38,7 +38,7 @@ func (l *lowering) function(site plan.Site, f *op.Function) {
 		return
 	}
 	if !identifier.MatchString(f.Name) {
-		l.refuse(site, "cannot create a function named %q", f.Name).instead("use letters, digits and underscores")
+		l.refuse(site, "cannot create a function named %q", f.Name).Instead("use letters, digits and underscores")
 		return
 	}
 	definition, err := routine.define(f)
@@ -51,7 +51,7 @@ func (l *lowering) function(site plan.Site, f *op.Function) {
 		l.program.Objects = append(l.program.Objects, object)
 		l.program.Setup = append(l.program.Setup, Statement{"CREATE FUNCTION " + dialect.FunctionName(f) + definition, object})
 	case known != definition:
-		l.refuse(site, "cannot create two different functions named %s", f.Name).instead("rename one")
+		l.refuse(site, "cannot create two different functions named %s", f.Name).Instead("rename one")
 	}
 }
 

@@ -23,9 +23,9 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 	switch {
 	case n.Strategy == plan.AsOf:
 		l.refuse(n.Site, "revises the rows of an as-of join when a version arrives out of order, and cannot wait for the watermark").
-			instead("use an interval join, or run as a batch")
+			Instead("use an interval join, or run as a batch")
 	case len(n.Keys) == 0:
-		l.refuse(n.Site, "joins streams only on an equality").instead("join on a key too")
+		l.refuse(n.Site, "joins streams only on an equality").Instead("join on a key too")
 	case l.flows[n].table != nil:
 		return l.lookup(n)
 	case n.Strategy != plan.Interval && n.Strategy != plan.Windowed:
@@ -110,7 +110,7 @@ func bounding(term *plan.Expr, on plan.Pair) bool {
 // grouping by every column leaves only what stands at the end.
 func (l *lowering) settled(n *plan.Join, s *sqlgen.Select, anchor string, bounds *plan.Bounds) *sqlgen.Select {
 	if slices.ContainsFunc(n.Schema, func(f types.Field) bool { return dialect.Holds(f.Type, types.KindMap) }) {
-		l.refuse(n.Site, "cannot hold a map in a join that waits for the watermark").instead("select what you need from it first")
+		l.refuse(n.Site, "cannot hold a map in a join that waits for the watermark").Instead("select what you need from it first")
 	}
 	grouped := group(s, n.Schema, anchor, bounds)
 	copies := plan.FreshName(n.Schema, "copies")

@@ -122,16 +122,9 @@ func (l *lowering) settings() error {
 	return nil
 }
 
-func (l *lowering) refuse(site plan.Site, format string, args ...any) refusal {
-	reason := plan.Refuse(site, "risingwave "+format, args...)
-	l.Errors.Add(reason)
-	return refusal{reason}
+func (l *lowering) refuse(site plan.Site, format string, args ...any) plan.Recorded {
+	return l.Errors.Refuse(site, "risingwave "+format, args...)
 }
-
-// refusal is a reason that has been recorded, and can still be given a remedy.
-type refusal struct{ reason *plan.Error }
-
-func (r refusal) instead(remedy string) { r.reason.Remedy = remedy }
 
 func (l *lowering) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(l.program.notes, note) {

@@ -113,10 +113,10 @@ func (l *lowering) bucketOptions(site plan.Site, files connectors.Files) (o opti
 	scheme, rest, _ := strings.Cut(files.Path, "://")
 	bucket, path, _ := strings.Cut(rest, "/")
 	if scheme != "s3" && scheme != "s3a" || bucket != url.PathEscape(bucket) {
-		l.refuse(site, "takes only s3://bucket/path as a URL of files").instead("use connectors.Native for another store")
+		l.refuse(site, "takes only s3://bucket/path as a URL of files").Instead("use connectors.Native for another store")
 	}
 	if !slices.ContainsFunc(l.options.Raw(files.Options), func(s backends.Setting) bool { return s.Key == "s3.region_name" }) {
-		l.refuse(site, "needs the region of the bucket %s", bucket).instead("give it as the raw option s3.region_name")
+		l.refuse(site, "needs the region of the bucket %s", bucket).Instead("give it as the raw option s3.region_name")
 	}
 	o.set("connector", "s3")
 	o.set("s3.bucket_name", bucket)

@@ -84,7 +84,7 @@ func (l *lowering) outgrows(step plan.Node, grown growth, branches ...*sqlgen.Se
 	largest, bounded := 0, step.Props().Bounded
 	for _, s := range branches {
 		if !bounded && grown.of(strings.Join(s.Where, " ")) > longestCondition {
-			l.refuse(step.Props().Site, "would expand a filter on deeply nested expressions past what it can plan").instead("nest them less deeply")
+			l.refuse(step.Props().Site, "would expand a filter on deeply nested expressions past what it can plan").Instead("nest them less deeply")
 		}
 		largest = max(largest, grown.add(s))
 	}

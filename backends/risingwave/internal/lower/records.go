@@ -147,10 +147,10 @@ func (l *lowering) kafkaValue(r *recordSource, d *decoding, k connectors.Kafka, 
 	case connectors.Raw:
 		key = "CAST(JSONB_BUILD_OBJECT(" + dialect.Text(r.Key[0]) + "::TEXT, " + key + ") AS TEXT)"
 		if r.Column(r.Key[0]).Type == types.Bytes {
-			l.refuse(r.Site, "cannot read a raw key of bytes from an upsert topic").instead("declare it as a string")
+			l.refuse(r.Site, "cannot read a raw key of bytes from an upsert topic").Instead("declare it as a string")
 		}
 	default:
-		l.refuse(r.Site, "cannot read the keys of an upsert topic as %s", keyFormat.Name()).instead("use json or raw keys")
+		l.refuse(r.Site, "cannot read the keys of an upsert topic as %s", keyFormat.Name()).Instead("use json or raw keys")
 	}
 	d.deleted = "NOT COALESCE(" + present + ", FALSE)"
 	return l.json(r, d, format, "CASE WHEN "+present+" THEN "+text+" ELSE "+key+" END")
@@ -161,12 +161,12 @@ func (l *lowering) files(n *plan.Source, files connectors.Files) func() *sqlgen.
 	switch _, isJSON := format.(connectors.JSON); {
 	case !isJSON:
 		l.refuse(n.Site, "cannot read %s files to Egret's rules: its readers turn what they cannot match into NULL, or lack the format", format.Name()).
-			instead("use JSON Lines or Kafka, or connectors.Native to accept the engine's rules")
+			Instead("use JSON Lines or Kafka, or connectors.Native to accept the engine's rules")
 	case n.Watermark != nil:
 		l.refuse(n.Site, "reads files in no order, so the watermark of source %q would drop rows that are within its delay", n.Name).
-			instead("read it from Kafka")
+			Instead("read it from Kafka")
 	case n.Bounded && !files.IsURL():
-		l.refuse(n.Site, "can follow a local folder but not read one as a batch").instead("use an s3:// URL, Kafka or a table")
+		l.refuse(n.Site, "can follow a local folder but not read one as a batch").Instead("use an s3:// URL, Kafka or a table")
 	}
 	r := &recordSource{Source: n}
 	// Files cannot be read as bytes, but a line is one CSV field up to its first tab.

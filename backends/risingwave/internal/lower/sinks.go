@@ -77,7 +77,7 @@ func (l *lowering) batchSink(sink *plan.Sink) {
 		l.program.Outputs = append(l.program.Outputs, Output{Sink: sink, Query: insert(l.tableName(sink.Site, c), sink.Schema.Names(), l.query(sink.Input, s))})
 	default:
 		l.refuse(sink.Site, "cannot tell when a %s sink has written a batch", c.Kind()).
-			instead("run the job as a stream, or write to a table, the console or a callback")
+			Instead("run the job as a stream, or write to a table, the console or a callback")
 	}
 }
 
@@ -168,11 +168,11 @@ func (l *lowering) typeOptions(sink *plan.Sink, o options) options {
 
 func (l *lowering) primaryKey(sink *plan.Sink, key []string) string {
 	if len(key) == 0 && sink.Connector.Writes().Upsert {
-		l.refuse(sink.Site, "needs a key to upsert by").instead("add a constant column, and name it as the key")
+		l.refuse(sink.Site, "needs a key to upsert by").Instead("add a constant column, and name it as the key")
 	}
 	for _, name := range key {
 		if strings.Contains(name, ",") || name != strings.TrimSpace(name) {
-			l.refuse(sink.Site, "cannot name the key column %q, which has a comma or outer spaces", name).instead("rename it")
+			l.refuse(sink.Site, "cannot name the key column %q, which has a comma or outer spaces", name).Instead("rename it")
 		}
 	}
 	return strings.Join(key, ",")
@@ -235,7 +235,7 @@ func (l *lowering) keyEncoding(sink *plan.Sink, k connectors.Kafka, key []string
 
 func (l *lowering) fileSink(sink *plan.Sink, files connectors.Files) {
 	if len(files.PartitionBy) > 0 {
-		l.refuse(sink.Site, "cannot partition files by a column").instead("remove PartitionBy")
+		l.refuse(sink.Site, "cannot partition files by a column").Instead("remove PartitionBy")
 	}
 	o := options{{Key: "connector", Value: "fs"}, {Key: "fs.path", Value: files.Path}}
 	if files.IsURL() {
@@ -250,11 +250,11 @@ func (l *lowering) fileSink(sink *plan.Sink, files connectors.Files) {
 		encoding = l.formatClause(sink, "JSON", l.asJSON(sink, s, nil))
 	case connectors.Parquet:
 		if slices.ContainsFunc(sink.Schema, func(f types.Field) bool { return dialect.Holds(f.Type, types.KindDecimal) }) {
-			l.refuse(sink.Site, "writes every decimal to Parquet with one fixed scale").instead("cast it to a string, or write JSON")
+			l.refuse(sink.Site, "writes every decimal to Parquet with one fixed scale").Instead("cast it to a string, or write JSON")
 		}
 		encoding = l.formatClause(sink, "PARQUET", false)
 	default:
-		l.refuse(sink.Site, "cannot write %s files", format.Name()).instead("write JSON or Parquet")
+		l.refuse(sink.Site, "cannot write %s files", format.Name()).Instead("write JSON or Parquet")
 	}
 	if !files.IsURL() {
 		l.note("RisingWave writes a local file under its final name, so a reader may find it unfinished.")

@@ -22,7 +22,7 @@ func (l *lowering) source(n *plan.Source) func() *sqlgen.Select {
 	for _, field := range n.Fields {
 		if tooWide(field.Type) {
 			l.refuse(n.Site, "holds decimals of %d digits, and column %q is %s", dialect.MaxDigits, field.Name, field.Type).
-				instead("declare a narrower decimal")
+				Instead("declare a narrower decimal")
 		}
 	}
 	switch c := n.Connector.(type) {
@@ -236,7 +236,7 @@ func (l *lowering) table(n *plan.Source, table connectors.Table) func() *sqlgen.
 	switch {
 	case n.Watermark != nil:
 		l.refuse(n.Site, "reads the rows that a table holds in no order, and cannot give source %q a watermark", n.Name).
-			instead("read the topic that fills the table, or run as a batch")
+			Instead("read the topic that fills the table, or run as a batch")
 	case !n.Bounded && n.ProcessingTime != "":
 		l.refuse(n.Site, "cannot add a processing time to the rows of a table")
 	case len(l.options.Raw(table.Options)) > 0:
@@ -248,7 +248,7 @@ func (l *lowering) table(n *plan.Source, table connectors.Table) func() *sqlgen.
 func (l *lowering) native(n *plan.Source, native connectors.Native) func() *sqlgen.Select {
 	if native.Upsert {
 		l.refuse(n.Site, "keeps a changelog in a table, which a native source cannot describe").
-			instead("create the table yourself, and read it with connectors.Table")
+			Instead("create the table yourself, and read it with connectors.Table")
 	}
 	o, encoding := l.nativeOptions(n.Site, native)
 	eventTime := dialect.Quote(n.EventTime)

@@ -19,7 +19,7 @@ func isVariance(call plan.Output) bool {
 func (l *lowering) refuseVariance(site plan.Site, calls []plan.Output) {
 	if slices.ContainsFunc(calls, isVariance) {
 		l.refuse(site, "computes a variance from a sum of squares, which over a frame or a session can lose every digit").
-			instead("take it over a group, a tumbling window or a hopping one")
+			Instead("take it over a group, a tumbling window or a hopping one")
 	}
 }
 

@@ -39,7 +39,7 @@ func New(own map[*op.Op]sqlgen.Spelling) *sqlgen.Dialect {
 	for _, table := range []map[*op.Op]sqlgen.Spelling{numbers, logic, conversions, texts, times, nested, aggregates, own} {
 		maps.Copy(ops, table)
 	}
-	return &sqlgen.Dialect{Backend: Backend, Quote: rel.Ident, Literal: literal, TypeName: TypeName, Ops: sqlgen.With(ops)}
+	return &sqlgen.Dialect{Backend: Backend, Quote: rel.Ident, Literal: literal, TypeName: TypeName, Ops: sqlgen.With(ops), BackslashEscapes: true}
 }
 
 var flatTypes = map[types.Kind]string{

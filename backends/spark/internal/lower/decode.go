@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/egret/egret/backends/spark/internal/dialect"
 	"github.com/egret/egret/backends/spark/internal/rel"
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
-	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
 )
 
@@ -226,20 +224,8 @@ func (l *lowering) parsed(sql string, t types.Type, epoch connectors.EpochUnit, 
 		}
 		value = "CASE WHEN " + sql + " IS NOT NULL THEN named_struct(" + strings.Join(fields, ", ") + ") END"
 	default:
-		value = l.apply(sql, types.String, func(text *plan.Expr) *plan.Expr { return fromText(text, t, epoch) })
+		value = l.apply(sql, types.String, func(text *plan.Expr) *plan.Expr { return plan.FromText(text, t, epoch) })
 		return value, sql + " IS NOT NULL AND (" + value + ") IS NULL"
 	}
 	return value, "(" + strings.Join(slices.DeleteFunc(tests, func(test string) bool { return test == "" }), " OR ") + ")"
-}
-
-var epochUnits = map[connectors.EpochUnit]op.Unit{
-	connectors.Seconds: op.UnitSecond, connectors.Milliseconds: op.UnitMillisecond, connectors.Microseconds: op.UnitMicrosecond,
-}
-
-func fromText(text *plan.Expr, t types.Type, epoch connectors.EpochUnit) *plan.Expr {
-	if t == types.Time && epoch == connectors.Nanoseconds {
-		micros := plan.Call(op.IntDiv, plan.FromText(text, types.Int64, ""), plan.Literal(types.Int64Value(int64(time.Microsecond))))
-		return plan.Call(op.FromEpoch, micros, plan.Text(string(op.UnitMicrosecond)))
-	}
-	return plan.FromText(text, t, epochUnits[epoch])
 }

@@ -127,9 +127,9 @@ func (l *lowering) kafkaOptions(site plan.Site, c connectors.Kafka) map[string]s
 	if tls := c.Encryption(); tls != nil {
 		switch {
 		case tls.SkipVerify:
-			l.refuseAt(site, "spark cannot skip the check of a Kafka broker's certificate").Instead("name its authority in ca_file")
+			l.errs.Refuse(site, "spark cannot skip the check of a Kafka broker's certificate").Instead("name its authority in ca_file")
 		case tls.CertFile != tls.KeyFile:
-			l.refuseAt(site, "spark needs a Kafka client's key and certificate in one PEM file").
+			l.errs.Refuse(site, "spark needs a Kafka client's key and certificate in one PEM file").
 				Instead("join the two, and name that file in both cert_file and key_file")
 		case tls.CertFile != "":
 			options["kafka.ssl.keystore.type"], options["kafka.ssl.keystore.location"] = "PEM", tls.CertFile

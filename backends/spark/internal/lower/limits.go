@@ -42,11 +42,11 @@ func (l *lowering) checkSizes() {
 		site := l.plan.Sinks[0].Site
 		switch total := measure(r); {
 		case total.depth > mostDepth:
-			l.refuseAt(site, "the job is more than %d Spark relations deep, which would overflow Spark's stack", mostDepth).Instead(remedy)
+			l.errs.Refuse(site, "the job is more than %d Spark relations deep, which would overflow Spark's stack", mostDepth).Instead(remedy)
 		case total.relations > mostRelations:
-			l.refuseAt(site, "the job is more than %d Spark relations, counting a shared step at each use", mostRelations).Instead(remedy)
+			l.errs.Refuse(site, "the job is more than %d Spark relations, counting a shared step at each use", mostRelations).Instead(remedy)
 		case proto.Size(r) > mostBytes:
-			l.refuseAt(site, "the job and its in-memory rows take more than the %d MiB of one request to Spark", mostBytes>>20).
+			l.errs.Refuse(site, "the job and its in-memory rows take more than the %d MiB of one request to Spark", mostBytes>>20).
 				Instead("read the rows from a file")
 		}
 	}

@@ -219,19 +219,8 @@ func (l *lowering) step(step plan.Node) table {
 	}
 }
 
-// refusal is a reason that has been recorded, and may still be given a remedy.
-type refusal struct{ err *plan.Error }
-
-func (r refusal) Instead(remedy string) { r.err.Remedy = remedy }
-
-func (l *lowering) refuseAt(site plan.Site, format string, args ...any) refusal {
-	err := plan.Refuse(site, format, args...)
-	l.errs.Add(err)
-	return refusal{err}
-}
-
-func (l *lowering) refuse(step plan.Node, reason string, args ...any) refusal {
-	return l.refuseAt(step.Props().Site, "spark cannot run %s: %s", step.Describe(), fmt.Sprintf(reason, args...))
+func (l *lowering) refuse(step plan.Node, reason string, args ...any) plan.Recorded {
+	return l.errs.Refuse(step.Props().Site, "spark cannot run %s: %s", step.Describe(), fmt.Sprintf(reason, args...))
 }
 
 func helperPrefix(p *plan.Plan) string {

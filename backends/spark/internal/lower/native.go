@@ -78,7 +78,7 @@ func (l *lowering) extension(n *plan.Extension) table {
 	}
 	switch implementation := op.ImplementationFor(dialect.Backend, n.Implementations).(type) {
 	case op.SQL:
-		t.Relation = rel.SQL(sqlgen.Fill(implementation.Text, views))
+		t.Relation = rel.SQL(l.dialect.Fill(implementation.Text, views))
 	case DataSource:
 		t.Relation = l.readDataSource(implementation, n.Stream)
 	case RelationPlugin:

@@ -38,8 +38,8 @@ type writer struct {
 	guarantee   backends.Guarantee
 }
 
-func (l *lowering) refuseSink(sink *plan.Sink, reason string, args ...any) refusal {
-	return l.refuseAt(sink.Site, "spark cannot write sink %s (%s): %s", sink.Name, sink.Connector.Kind(), fmt.Sprintf(reason, args...))
+func (l *lowering) refuseSink(sink *plan.Sink, reason string, args ...any) plan.Recorded {
+	return l.errs.Refuse(sink.Site, "spark cannot write sink %s (%s): %s", sink.Name, sink.Connector.Kind(), fmt.Sprintf(reason, args...))
 }
 
 func (l *lowering) sink(sink *plan.Sink) {

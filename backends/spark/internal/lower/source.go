@@ -54,7 +54,7 @@ func TableName(table connectors.Table) string { return strings.Join(idents(table
 
 func (l *lowering) checkNative(site plan.Site, c connectors.Native) {
 	if c.Backend != dialect.Backend {
-		l.refuseAt(site, "spark cannot use %s's own connector %s", c.Backend, c.Name)
+		l.errs.Refuse(site, "spark cannot use %s's own connector %s", c.Backend, c.Name)
 	}
 }
 
