@@ -56,7 +56,7 @@ func TestFlags(t *testing.T) {
 	if len(b.parts) != 1 || b.queries[0].Name != "q5" || b.timed.Count != 2000 || b.checked.Seed != 9 || b.checked.Hot != 0.25 {
 		t.Errorf("got %+v", b)
 	}
-	for args, want := range map[string]string{"-parts spark": "spark", "-queries q99": "q99", "-skew 2": "skew", "-events 0": "events", "q5": "q5"} {
+	for args, want := range map[string]string{"-parts storm": "storm", "-queries q99": "q99", "-skew 2": "skew", "-events 0": "events", "q5": "q5"} {
 		_, err := parseFlags(strings.Fields(args))
 		wantError(t, err, want)
 	}

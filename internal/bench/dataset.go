@@ -25,7 +25,9 @@ func (d dataset) path(kind string) string { return filepath.Join(string(d), kind
 
 func (d dataset) site() queries.Site {
 	files := func(kind string) connectors.Files { return connectors.Files{Path: d.path(kind)} }
-	return queries.Site{People: files("person"), Auctions: files("auction"), Bids: files("bid")}
+	labels := files("side_input")
+	labels.Bounded = true
+	return queries.Site{People: files("person"), Auctions: files("auction"), Bids: files("bid"), SideInput: labels}
 }
 
 // write deals the bids in turn into a file for each of Flink's readers, like
@@ -52,6 +54,11 @@ func (d dataset) write(generator events.Generator) (err error) {
 	var bids [parallelism]*json.Encoder
 	for i := range bids {
 		bids[i] = create("bid", i)
+	}
+
+	labels := create("side_input", 0)
+	for _, label := range queries.Labels(0, 10_000) {
+		err = errors.Join(err, labels.Encode(label))
 	}
 
 	dealt := 0

@@ -45,15 +45,17 @@ type bench struct {
 // A part is one table of the report.
 type part struct {
 	name string
-	// engine is the server that it needs, if any.
-	engine string
-	run    func(*bench, context.Context) error
+	// engines are the servers that it needs.
+	engines []string
+	run     func(*bench, context.Context) error
 }
 
 var parts = []part{
-	{"compile", "", (*bench).againstIbis},
-	{"latency", "kafka", (*bench).latency},
-	{"nexmark", "flink", (*bench).againstFlink},
+	{"compile", nil, (*bench).againstIbis},
+	{"latency", []string{"kafka"}, (*bench).latency},
+	{"nexmark", []string{"flink"}, (*bench).againstFlink},
+	{"spark", []string{"spark", "kafka"}, (*bench).onSpark},
+	{"arrow", []string{"spark"}, (*bench).arrowFromSpark},
 }
 
 func main() {
@@ -96,14 +98,18 @@ func execute(ctx context.Context, args []string, out io.Writer) (err error) {
 func parseFlags(args []string) (*bench, error) {
 	b := &bench{}
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	partNames := flags.String("parts", "compile,latency,nexmark", "the `parts` to run")
+	var known []string
+	for _, p := range parts {
+		known = append(known, p.name)
+	}
+	partNames := flags.String("parts", strings.Join(known, ","), "the `parts` to run")
 	queryNames := flags.String("queries", "", "the Nexmark `queries`, such as q0,q5 (default all)")
 	flags.IntVar(&b.timed.Count, "events", 5_000_000, "events in a timed run")
 	flags.IntVar(&b.checked.Count, "check-events", 100_000, "events in a run whose outputs are compared")
 	flags.Uint64Var(&b.timed.Seed, "seed", 0, "the events' seed (default a new one)")
 	flags.Float64Var(&b.timed.Hot, "skew", 0.5, "the `share` of bids that go to the auction in fashion")
 	seconds := flags.Int("latency-seconds", 20, "how long each latency job is measured")
-	flags.StringVar(&b.python, "python", "python3", "a Python `program` that has ibis-framework 12")
+	flags.StringVar(&b.python, "python", "python3", "a Python `program` that has ibis-framework 12 and pyspark-client 4.1")
 	flags.StringVar(&b.enginesState, "engines", "", "the state `file` of running engines (default start and stop a set)")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
@@ -124,7 +130,7 @@ func parseFlags(args []string) (*bench, error) {
 	for name := range strings.SplitSeq(*partNames, ",") {
 		i := slices.IndexFunc(parts, func(p part) bool { return p.name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("no part is named %q; choose from compile, latency and nexmark", name)
+			return nil, fmt.Errorf("no part is named %q; choose from %s", name, strings.Join(known, ", "))
 		}
 		b.parts = append(b.parts, parts[i])
 	}
@@ -146,10 +152,10 @@ func parseFlags(args []string) (*bench, error) {
 func (b *bench) findEngines(ctx context.Context) (down func() error, err error) {
 	var needed []string
 	for _, p := range b.parts {
-		if p.engine != "" && !slices.Contains(needed, p.engine) {
-			needed = append(needed, p.engine)
-		}
+		needed = append(needed, p.engines...)
 	}
+	slices.Sort(needed)
+	needed = slices.Compact(needed)
 	leave := func() error { return nil }
 	if len(needed) == 0 {
 		return leave, nil

@@ -80,16 +80,16 @@ func (r result) rows() (total int) {
 }
 
 // sameRows names a row on which the results differ. Two empty results prove nothing, and fail too.
-func sameRows(egret, flink result) error {
-	for _, side := range []result{egret, flink} {
+func sameRows(embedded, other result) error {
+	for _, side := range []result{embedded, other} {
 		for _, row := range slices.Sorted(maps.Keys(side.counts)) {
-			if egret.counts[row] != flink.counts[row] {
-				return fmt.Errorf("Egret has %d rows and Flink %d; they have %d and %d of: %s", //nolint:staticcheck // A name.
-					egret.rows(), flink.rows(), egret.counts[row], flink.counts[row], row)
+			if embedded.counts[row] != other.counts[row] {
+				return fmt.Errorf("the embedded backend has %d rows and the other %d; they have %d and %d of: %s",
+					embedded.rows(), other.rows(), embedded.counts[row], other.counts[row], row)
 			}
 		}
 	}
-	if len(egret.counts) == 0 {
+	if len(embedded.counts) == 0 {
 		return errors.New("there are no rows to compare; raise -check-events")
 	}
 	return nil

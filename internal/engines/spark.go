@@ -18,12 +18,15 @@ appender.out.layout.type = PatternLayout
 appender.out.layout.pattern = %d{ISO8601}{UTC} %p %c{1}: %m%n%ex
 `
 
+// SparkSlots is how many tasks the Spark of a [Set] runs at once.
+const SparkSlots = 4
+
 func (s *Set) spark() engine {
 	dir := s.dir("spark")
 	home := filepath.Join(sparkDist.dir(s.Cache), "pyspark")
 	port := 15002 + s.PortOffset
 	server := sparkProcess(home, dir, port, s.FullJIT, map[string]string{
-		"spark.master":                              "local[4]",
+		"spark.master":                              "local[" + strconv.Itoa(SparkSlots) + "]",
 		"spark.driver.memory":                       "4g",
 		"spark.driver.extraClassPath":               filepath.Join(sparkJars.dir(s.Cache), "*"),
 		"spark.sql.extensions":                      "io.delta.sql.DeltaSparkSessionExtension",
