@@ -111,7 +111,7 @@ func TestABindingMergesIntoItsKindAndReplacesAnother(t *testing.T) {
 		`{kafka: {options: {flink: {a: "$${b}"}}}}`: with(func(k *connectors.Kafka) {
 			k.Options = connectors.Options{{Backend: "flink", Key: "a", Value: "${b}"}}
 		}),
-		`{files: {path: "../in/*.csv", bad_records: skip}}`: connectors.Files{Path: "/in/*.csv", OnBadRecord: connectors.Skip},
+		`{files: {path: "../in/*.csv", bad_records: skip}}`: connectors.Files{Path: "/in/*.csv", BadRecords: connectors.Skip},
 		`{generated: {count: 1_000, step: 10ms}}`:           connectors.Generated{Count: 1000, Step: 10 * time.Millisecond},
 	} {
 		got, err := mustProfile(t, "profiles: {only: {sources: {s: "+text+"}}}", "").sourceBindings["s"].apply(declared)

@@ -18,8 +18,8 @@ type Files struct {
 	Bounded bool `config:"bounded"`
 	// PartitionBy lists the columns that name a sink's column=value folders.
 	PartitionBy []string `config:"partition_by"`
-	// OnBadRecord says what to do with a record that cannot be read.
-	OnBadRecord BadRecords `config:"bad_records"`
+	// BadRecords says what to do with a record that cannot be read.
+	BadRecords BadRecords `config:"bad_records"`
 
 	Options Options `config:"options"`
 }
@@ -36,8 +36,8 @@ func (f Files) Reads() Reads {
 // Writes implements [Sink]. Files are append-only.
 func (f Files) Writes() Writes { return Writes{Columns: f.PartitionBy} }
 
-// BadRecords returns the source's policy.
-func (f Files) BadRecords() BadRecords { return f.OnBadRecord }
+// BadRecordPolicy returns BadRecords, for code that takes any source.
+func (f Files) BadRecordPolicy() BadRecords { return f.BadRecords }
 
 // Encoding returns the format, with its default applied.
 func (f Files) Encoding() Format { return orJSON(f.Format) }

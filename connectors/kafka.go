@@ -29,8 +29,8 @@ type Kafka struct {
 	Start Start `config:"start"`
 	// Bounded ends the source at the offsets that the topic has at the start.
 	Bounded bool `config:"bounded"`
-	// OnBadRecord says what to do with a record that cannot be read.
-	OnBadRecord BadRecords `config:"bad_records"`
+	// BadRecords says what to do with a record that cannot be read.
+	BadRecords BadRecords `config:"bad_records"`
 
 	// Username turns SASL on.
 	Username  string    `config:"username"`
@@ -81,8 +81,8 @@ func (k Kafka) Writes() Writes {
 	return Writes{Columns: k.Key}
 }
 
-// BadRecords returns the source's policy.
-func (k Kafka) BadRecords() BadRecords { return k.OnBadRecord }
+// BadRecordPolicy returns BadRecords, for code that takes any source.
+func (k Kafka) BadRecordPolicy() BadRecords { return k.BadRecords }
 
 // Servers returns the brokers, with their default applied.
 func (k Kafka) Servers() []string {

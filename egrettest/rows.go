@@ -1,5 +1,3 @@
-//go:build cgo
-
 package egrettest
 
 import (
@@ -11,26 +9,26 @@ import (
 )
 
 // encode returns items as rows of a source's declared columns. A struct must
-// have a field for each that is needed; the others are NULL if it has none.
-func encode[T any](declared types.Schema, needed []string, items []T) ([]types.Row, error) {
+// have a field for each needed column, and may have one for each optional one.
+// The others are NULL.
+func encode[T any](declared types.Schema, needed, optional []string, items []T) ([]types.Row, error) {
 	if rows, ok := any(items).([]types.Row); ok {
 		return rows, nil
 	}
-	fields, err := types.SchemaOf[T]()
+	given := slices.DeleteFunc(slices.Clone(declared), func(column types.Field) bool {
+		_, err := types.NewEncoder[T](types.Schema{column})
+		return !slices.Contains(needed, column.Name) && (err != nil || !slices.Contains(optional, column.Name))
+	})
+	encoder, err := types.NewEncoder[T](given)
 	if err != nil {
 		return nil, err
 	}
-	places := make([]int, len(declared))
-	for i, column := range declared {
-		if places[i], err = fields.Match(column.Name); err != nil && slices.Contains(needed, column.Name) {
-			return nil, fmt.Errorf("%T: %w", *new(T), err)
-		}
-	}
-	rows, err := types.RowsOf(items)
+	rows, err := encoder.Rows(items)
 	for n, row := range rows {
 		rows[n] = make(types.Row, len(declared))
-		for i, place := range places {
-			if rows[n][i] = types.Null(declared[i].Type); place >= 0 {
+		for i, column := range declared {
+			rows[n][i] = types.Null(column.Type)
+			if place := given.Index(column.Name); place >= 0 {
 				rows[n][i] = row[place]
 			}
 		}

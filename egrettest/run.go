@@ -1,5 +1,3 @@
-//go:build cgo
-
 package egrettest
 
 import (
@@ -9,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/egret/egret/backends/duckdb"
 	"github.com/egret/egret/compile"
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
@@ -21,7 +18,7 @@ import (
 type Run struct {
 	t       testing.TB
 	plan    *plan.Plan
-	stepper *duckdb.Stepper
+	stepper stepper
 	sinks   map[string]*received
 	// failure is where the job's error goes, while one is expected.
 	failure *error
@@ -43,7 +40,7 @@ type Table struct {
 
 // With gives a bounded source, such as a lookup table, its rows.
 func With[T any](source string, rows ...T) Table {
-	return Table{source, func(s *plan.Source) ([]types.Row, error) { return encode(s.Declared, s.Fields.Names(), rows) }}
+	return Table{source, func(s *plan.Source) ([]types.Row, error) { return encode(s.Declared, s.Fields.Names(), nil, rows) }}
 }
 
 // Start compiles a job and runs it until the test ends. No connector is opened.
@@ -54,7 +51,7 @@ func Start(t testing.TB, job expr.Job, tables ...Table) *Run {
 	var err error
 	r.plan, err = compile.Job(job, compile.Options{})
 	r.check(err)
-	r.stepper, err = duckdb.NewStepper(r.plan)
+	r.stepper, err = newStepper(r.plan)
 	r.check(err)
 	t.Cleanup(func() {
 		if err := r.stepper.Close(); err != nil {
@@ -132,20 +129,14 @@ func (r *Run) sink(name string) *received {
 
 func (r *Run) step() {
 	r.t.Helper()
-	outputs, err := r.stepper.Step(r.t.Context())
+	changes, err := r.stepper.changes(r.t.Context())
 	if err != nil && r.failure != nil {
 		*r.failure = errors.Join(*r.failure, err)
 		return
 	}
 	r.check(err)
-	for name, output := range outputs {
-		for i, row := range output.Rows {
-			change := Insert(row)
-			if output.Changes != nil {
-				change.Kind = output.Changes[i]
-			}
-			r.sinks[name].changes = append(r.sinks[name].changes, change)
-		}
+	for name, fresh := range changes {
+		r.sinks[name].changes = append(r.sinks[name].changes, fresh...)
 	}
 }
 
@@ -158,7 +149,7 @@ func Feed[T any](r *Run, source string, rows ...T) {
 }
 
 // FeedDeletes runs one batch in which a changelog source loses the keys of
-// rows. A struct needs fields only for the key.
+// rows. Only a struct's fields for the key are read, and for the event time if it has one.
 func FeedDeletes[T any](r *Run, source string, rows ...T) {
 	r.t.Helper()
 	feed(r, source, connectors.Delete, rows)
@@ -171,14 +162,16 @@ func feed[T any](r *Run, source string, change connectors.Change, items []T) {
 	if change == connectors.Delete {
 		needed = s.Key
 	}
-	rows, err := encode(s.Declared, needed, items)
+	rows, err := encode(s.Declared, needed, []string{s.EventTime}, items)
 	r.check(err)
 	r.check(r.stepper.Feed(source, change, rows...))
 	r.step()
 }
 
 // AdvanceWatermark promises that a source has no more rows before a time. The
-// windows that end by then close. A watermark never goes back.
+// windows that end by then close. A session closes a millisecond after its end,
+// when no row can extend it, and so does a window over sessions. A watermark
+// never goes back.
 func (r *Run) AdvanceWatermark(source string, to time.Time) {
 	r.t.Helper()
 	r.check(r.stepper.Advance(r.source(source).Name, to))

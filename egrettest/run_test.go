@@ -7,11 +7,13 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/egrettest"
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/col"
+	"github.com/egret/egret/expr/lit"
 	"github.com/egret/egret/expr/types"
 )
 
@@ -96,4 +98,39 @@ func TestJobThatHoldsItsRows(t *testing.T) {
 	run := egrettest.Start(t, expr.NewJob("copy", expr.CreateSink("copy", shops, connectors.Console{})))
 	run.Restart()
 	egrettest.WantEmitted(run, "copy", Shop{"north", "Oslo"})
+}
+
+func TestStructsNeedNoTags(t *testing.T) {
+	type order struct {
+		ID    int
+		Total string
+		Due   time.Time
+	}
+	type row struct {
+		ID    int
+		Total string
+	}
+	id := col.Int64("id")
+	orders := expr.CreateSource("orders", connectors.Kafka{Topic: "orders", Upsert: true}, id, col.Decimal("total", 6, 2), col.Date("due")).PrimaryKey(id)
+	run := egrettest.Start(t, expr.NewJob("copy", expr.CreateSink("copy", orders, connectors.Console{})))
+	egrettest.Feed(run, "orders", order{1, "5.5", noon}, order{2, "7", noon})
+	egrettest.FeedDeletes(run, "orders", order{ID: 2})
+	egrettest.WantRows(run, "copy", row{1, "5.50"})
+}
+
+func TestRankedSessionsOfAnHour(t *testing.T) {
+	type best struct {
+		Shop    string
+		Seconds float64
+		Rank    int
+	}
+	length, gap := col.Float64("seconds"), lit.Interval(time.Minute)
+	sessions := payments.Session(at, time.Minute).GroupBy(shop).Agg(length.Set(expr.WindowEnd.Sub(expr.WindowStart).Sub(gap).Seconds()))
+	longest := sessions.Tumble(expr.WindowTime, time.Hour).TopRanked(col.Int64("rank"), 2, length.Desc())
+	run := egrettest.Start(t, expr.NewJob("longest", expr.CreateSink("longest", longest, connectors.Console{})))
+	egrettest.Feed(run, "payments", Payment{noon, "north", 1}, Payment{noon, "south", 1}, Payment{noon.Add(1500 * time.Millisecond), "south", 1})
+	run.AdvanceWatermark("payments", noon.Add(time.Hour))
+	egrettest.WantNothing(run, "longest")
+	run.AdvanceWatermark("payments", noon.Add(time.Hour+time.Millisecond))
+	egrettest.WantEmitted(run, "longest", best{"south", 1.5, 1}, best{"north", 0, 2})
 }

@@ -1,5 +1,3 @@
-//go:build cgo
-
 package egrettest
 
 import (

@@ -7,17 +7,20 @@ import (
 )
 
 // Output is a value with a name: a column, or the result of As or Set.
-type Output interface{ output() tree.Output }
+type Output interface {
+	// Go's compiler names this method when it is given a bare value.
+	namedWithAsOrSet() tree.Output
+}
 
 type named tree.Output
 
-func (n named) output() tree.Output { return tree.Output(n) }
+func (n named) namedWithAsOrSet() tree.Output { return tree.Output(n) }
 
 func outputsOf[O Output](outputs []O) []tree.Output {
 	out := make([]tree.Output, len(outputs))
 	for i, o := range outputs {
 		if Output(o) != nil {
-			out[i] = o.output()
+			out[i] = o.namedWithAsOrSet()
 		}
 	}
 	return out
@@ -68,7 +71,7 @@ func (d Declared[T, C]) Field() types.Field {
 	return d.c.Field
 }
 
-func (d Declared[T, C]) output() tree.Output {
+func (d Declared[T, C]) namedWithAsOrSet() tree.Output {
 	return tree.Output{Field: types.Field{Name: d.Field().Name}, Value: d.c}
 }
 
@@ -116,6 +119,6 @@ type anyColumn struct{ n *tree.Value }
 
 func (c anyColumn) node() *tree.Value  { return c.n }
 func (c anyColumn) Field() types.Field { return c.n.Field }
-func (c anyColumn) output() tree.Output {
+func (c anyColumn) namedWithAsOrSet() tree.Output {
 	return tree.Output{Field: types.Field{Name: c.n.Field.Name}, Value: c.n}
 }

@@ -12,7 +12,7 @@ import (
 // Num is an integer, a float or a decimal. Arithmetic is in float64 if an
 // operand is a float, in int64 if all are integers, and otherwise exact in
 // decimal. An integer or decimal that overflows stops the job; a value outside
-// a function's domain gives NULL.
+// a function's domain gives NULL. Comparisons and further aggregates are in [Ordered].
 type Num struct{ Ordered[Num] }
 
 func (Num) wrap(n *tree.Value) Num  { return Num{ordered[Num](n)} }
@@ -166,7 +166,7 @@ func (v Num) FromEpoch(unit time.Duration) Time {
 
 // Times is the interval of v, an integer, times unit.
 func (v Num) Times(unit time.Duration) Interval {
-	return cast[Interval](tree.Cast, v.Mul(Duration(unit).Millis()).n, types.Interval)
+	return cast[Interval](tree.Cast, v.Mul(duration(unit).Millis()).n, types.Interval)
 }
 
 // Sum is the aggregate for the sum: an int64, a float64 or a decimal of 38 digits.

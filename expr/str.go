@@ -6,7 +6,7 @@ import (
 	"github.com/egret/egret/internal/tree"
 )
 
-// Str is Unicode text.
+// Str is Unicode text. Comparisons and further aggregates are in [Ordered].
 type Str struct{ Ordered[Str] }
 
 func (Str) wrap(n *tree.Value) Str  { return Str{ordered[Str](n)} }
@@ -104,8 +104,8 @@ func JoinStrings(parts Operand[Array[Str]], separator string) Str {
 	return call[Str](op.Join, nodeOf(parts), text(separator))
 }
 
-// StringJoin is the aggregate that joins the values, in ascending order, with separator between.
-func (v Str) StringJoin(separator string) Str { return JoinStrings(Collect(v), separator) }
+// GroupConcat is the aggregate that joins the values, in ascending order, with separator between.
+func (v Str) GroupConcat(separator string) Str { return JoinStrings(Collect(v), separator) }
 
 // In reports whether v equals one of values.
 func (v Str) In(values ...string) Bool {
@@ -152,21 +152,3 @@ func (v Str) ToTime() Time { return cast[Time](tree.Cast, v.n, types.Time) }
 
 // TryTime is [Str.ToTime] with NULL for other text.
 func (v Str) TryTime() Time { return cast[Time](tree.TryCast, v.n, types.Time) }
-
-// Bytes is a string of bytes.
-type Bytes struct{ Ordered[Bytes] }
-
-func (Bytes) wrap(n *tree.Value) Bytes { return Bytes{ordered[Bytes](n)} }
-func (Bytes) holds(t types.Type) bool  { return t == types.Bytes }
-
-// Length is the count of bytes.
-func (v Bytes) Length() Num { return call[Num](op.ByteLength, v.n) }
-
-// Base64 is v in standard, padded base64.
-func (v Bytes) Base64() Str { return call[Str](op.ToBase64, v.n) }
-
-// Text reads v as UTF-8, and stops the job if it is not.
-func (v Bytes) Text() Str { return cast[Str](tree.Cast, v.n, types.String) }
-
-// TryText is [Bytes.Text] with NULL for what is not UTF-8.
-func (v Bytes) TryText() Str { return cast[Str](tree.TryCast, v.n, types.String) }

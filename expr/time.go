@@ -78,7 +78,7 @@ func (c Clock) Date() Date { return call[Date](op.DateOf, c.instant) }
 
 // Time is an instant, to the microsecond, in the years 1 to 9999; one that is
 // moved out of them is NULL. Its own fields are those of UTC; see
-// [Time.InZone].
+// [Time.InZone]. Comparisons and aggregates are in [Ordered].
 type Time struct {
 	Ordered[Time]
 	Clock
@@ -96,7 +96,7 @@ func (v Time) InZone(zone string) Clock {
 }
 
 // Add is v moved by d, which is whole milliseconds and may be negative.
-func (v Time) Add(d time.Duration) Time { return v.AddInterval(Duration(d)) }
+func (v Time) Add(d time.Duration) Time { return v.AddInterval(duration(d)) }
 
 // AddInterval is v moved by an interval.
 func (v Time) AddInterval(by Operand[Interval]) Time {
@@ -186,8 +186,7 @@ type Interval struct{ Ordered[Interval] }
 func (Interval) wrap(n *tree.Value) Interval { return Interval{ordered[Interval](n)} }
 func (Interval) holds(t types.Type) bool     { return t == types.Interval }
 
-// Duration returns d, which must be whole milliseconds, as a constant.
-func Duration(d time.Duration) Interval {
+func duration(d time.Duration) Interval {
 	if d%time.Millisecond != 0 {
 		return wrap[Interval](mistake("%s is not a whole number of milliseconds", d))
 	}
@@ -197,12 +196,20 @@ func Duration(d time.Duration) Interval {
 // Millis is v in milliseconds.
 func (v Interval) Millis() Num { return cast[Num](tree.Cast, v.n, types.Int64) }
 
+// Seconds is v in seconds, as a float64.
+func (v Interval) Seconds() Num { return v.Millis().Div(integer(1000)) }
+
 // Whole is the count of whole units in v, cut toward zero.
-func (v Interval) Whole(unit time.Duration) Num { return v.Millis().IntDiv(Duration(unit).Millis()) }
+func (v Interval) Whole(unit time.Duration) Num { return v.Millis().IntDiv(duration(unit).Millis()) }
 
 // Add is v + other.
 func (v Interval) Add(other Operand[Interval]) Interval {
 	return cast[Interval](tree.Cast, v.Millis().Add(ValueOf(other).Millis()).n, types.Interval)
+}
+
+// Sub is v - other.
+func (v Interval) Sub(other Operand[Interval]) Interval {
+	return cast[Interval](tree.Cast, v.Millis().Sub(ValueOf(other).Millis()).n, types.Interval)
 }
 
 // Neg is -v.

@@ -6,6 +6,11 @@
 // never panics or fails: mistakes travel in the tree, and come out together,
 // each with its file and line, when the job is compiled.
 //
+// A kind's page lists only its own methods. Every kind also has those of
+// [Common], such as As, IsNull and Over, and all but arrays, maps and structs
+// have those of [Ordered], such as Eq, Gt, Max and Desc. A column has its kind's
+// methods and those of [Declared].
+//
 // Unless a method says otherwise, NULL in gives NULL out, indexes start at 0,
 // strings count code points and calendar fields are those of UTC.
 package expr
@@ -23,8 +28,11 @@ import (
 type Value interface{ node() *tree.Value }
 
 // Operand is a value or a column of kind T, such as [Num] or [Str].
+// Package lit makes one of a Go constant.
 type Operand[T any] interface {
 	Value
+	// Go's compiler names this method when it is given a Go value, as in amount.Gt(0).
+	constantFromPackageLit()
 	wrap(*tree.Value) T
 	holds(types.Type) bool
 }
@@ -32,7 +40,8 @@ type Operand[T any] interface {
 // Common has the methods of every kind of value.
 type Common[T Operand[T]] struct{ n *tree.Value }
 
-func (v Common[T]) node() *tree.Value { return v.n }
+func (v Common[T]) node() *tree.Value     { return v.n }
+func (Common[T]) constantFromPackageLit() {}
 
 // As names the value as an output. To use it in a later step, declare a column and Set that.
 func (v Common[T]) As(name string) Output {

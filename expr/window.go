@@ -67,6 +67,11 @@ func (w Windowed) Agg(outputs ...Output) Table { return w.GroupBy().Agg(outputs.
 // Top keeps the first count rows of each window.
 func (w Windowed) Top(count int, order ...SortKey) Table { return w.GroupBy().Top(count, order...) }
 
+// TopRanked is [Windowed.Top] with each row's place, from 1, in the int64 column rank.
+func (w Windowed) TopRanked(rank NumCol, count int, order ...SortKey) Table {
+	return w.GroupBy().TopRanked(rank, count, order...)
+}
+
 // Sessions is a table's rows in sessions.
 type Sessions struct {
 	w    tree.Window
@@ -74,7 +79,8 @@ type Sessions struct {
 }
 
 // Session puts rows that are at most gap apart in one window, which starts at
-// its first row and ends gap after its last.
+// its first row and ends gap after its last. To rank sessions, or count them
+// by the hour, window their aggregates again on [WindowTime].
 func (t Table) Session(at Operand[Time], gap time.Duration) Sessions {
 	return Sessions{w: tree.Window{Step: step(t.t), Time: nodeOf(at), Size: gap, Sessions: true}}
 }

@@ -109,7 +109,7 @@ func otherAggregates() aggregateGroup {
 		is("string_last", s.Last(t), line{"a", "B"}),
 		is("last_by_string", t.Last(s), line{"12:00:00.000001"}),
 		is("string_collect", expr.Collect(s), line{`["a","～","😀"]`, `["A","B","a","a"]`, null}),
-		is("string_join", s.StringJoin("'"), line{"a'～'😀", "A'B'a'a", null}),
+		is("string_join", s.GroupConcat("'"), line{"a'～'😀", "A'B'a'a", null}),
 		is("bytes_max", s.Bytes().Max(), line{"😀"}),
 		is("time_min", t.Min(), line{"12:00:00.000001", "1969-06-15"}),
 		is("time_max", t.Max(), line{"12:00:00.000003"}),

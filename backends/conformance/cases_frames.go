@@ -59,7 +59,7 @@ func frames() relationGroup {
 		gives("variance", some.Select(wal, wal.Variance().Over(pair).As("v")), "4 -; 1 4.5; 2 0.5; 3 0.5; 5 2"),
 		gives("count_distinct", some.Select(wal, val.CountDistinct().Over(ascending).As("n")), "4 1; 1 2; 2 2; 3 2; 5 2"),
 		gives("first_and_last", some.Select(wal, wal.First(val).Over(pair).As("f"), wal.Last(val).Over(pair).As("l")), "4 4 4; 1 4 1; 2 1 2; 3 2 3; 5 3 3"),
-		gives("string_join", some.Select(wal, wal.Text().StringJoin("+").Over(pair).As("j")), "4 4; 1 1+4; 2 1+2; 3 2+3; 5 3+5"),
+		gives("string_join", some.Select(wal, wal.Text().GroupConcat("+").Over(pair).As("j")), "4 4; 1 1+4; 2 1+2; 3 2+3; 5 3+5"),
 	}}
 }
 

@@ -46,7 +46,7 @@ func steps() relationGroup {
 		gives("group_nothing_by_constant", none.GroupBy(lit.Int(2).As("two")).Agg(expr.Count().As("n")), ""),
 		gives("aggregate_all", lefts.Agg(val.Sum().As("s"), key.CountDistinct().As("k"), val.CountDistinct().As("v")), "11 3 4"),
 		gives("aggregate_no_rows", nobody.Agg(expr.Count().As("n"), wal.Sum().As("s"), wal.Mean().As("m"), key.Max().As("k")), "0 - - -"),
-		gives("aggregate_none_left", none.Agg(val.CountDistinct().As("n"), val.Variance().As("v"), key.First(val).As("k"), key.StringJoin("").As("j")), "0 - - -"),
+		gives("aggregate_none_left", none.Agg(val.CountDistinct().As("n"), val.Variance().As("v"), key.First(val).As("k"), key.GroupConcat("").As("j")), "0 - - -"),
 		gives("aggregate_twice", lefts.GroupBy(key).Agg(total.Set(val.Sum())).Filter(total.NotNull()).GroupBy(total).Agg(expr.Count().As("n")), "3 2; 5 1"),
 		gives("unnest", expr.Unnest(words, list, val).Select(key, val), "a 1; a -; a 1"),
 		gives("unnest_twice", expr.Unnest(expr.Unnest(words, list, val), list, wal).Agg(expr.Count().As("n"), val.Add(wal).Sum().As("s")), "9 8"),

@@ -120,6 +120,6 @@ func intervals() scalarGroup {
 		is("whole", a.Whole(time.Second), line{"-1999", "-1"}),
 		is("add", a.Add(b.Neg()), line{"1000", "1", "999"}),
 		is("add_to_time", lit.Time(instant("00:00:00.000001")).AddInterval(a), line{"-1", "2024-02-29T23:59:59.999001"}),
-		is("above_literal", a.Gt(expr.Duration(time.Hour)), line{"86400000", yes}),
+		is("above_literal", a.Gt(lit.Interval(time.Hour)), line{"86400000", yes}),
 	)}
 }

@@ -78,7 +78,7 @@ func fieldStreams() []streamGroup {
 		`{"id":3,"at":"2024-03-01T04:15:00.250-05:00"}`, `{"id":4,"at":"2024-07-01T00:00:00Z"}`)}
 
 	broken := streamOf("broken", time.Second, []expr.Column{at, id})
-	broken.phases, broken.settings = [][]Record{brokenTimes}, func(k *connectors.Kafka) { k.OnBadRecord = connectors.Skip }
+	broken.phases, broken.settings = [][]Record{brokenTimes}, func(k *connectors.Kafka) { k.BadRecords = connectors.Skip }
 
 	clicks := streamOf("clicks", time.Second, []expr.Column{at}, "00:00:10; 00:00:40; 00:01:30")
 	clicks.others = make([][]Record, 2)

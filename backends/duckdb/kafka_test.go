@@ -71,7 +71,7 @@ func TestKafkaStartAndMetadata(t *testing.T) {
 	topic.Produce(t, 0, event(0, 1), "", `{"id":"x"}`)
 	_, err := p.collect(ids(latest), backends.Once)
 	p.says(err, `at partition 0, offset 2: field "id" value "x"`)
-	latest.OnBadRecord = connectors.Skip
+	latest.BadRecords = connectors.Skip
 	p.gives(ids(latest), backends.Once, "1")
 }
 

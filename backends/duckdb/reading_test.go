@@ -135,7 +135,7 @@ func TestBadRecordsNameTheirPlace(t *testing.T) {
 				t.Errorf("the status is %+v", status)
 			}
 
-			files.OnBadRecord = connectors.Skip
+			files.BadRecords = connectors.Skip
 			p.gives(table(), backends.Once, "1", "1")
 			if status := p.status(); *status.BadRows != 1 || *status.RowsIn != 2 || !strings.Contains(p.logged.String(), want.Position) {
 				t.Errorf("counted %d bad and %d good, and logged %s", *status.BadRows, *status.RowsIn, p.logged)

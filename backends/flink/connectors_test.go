@@ -167,7 +167,7 @@ func TestSinksInTheClient(t *testing.T) {
 	var printed strings.Builder
 	profile.Output = &printed
 	backend := open(t, profile)
-	source := connectors.Files{Path: folder(t, map[string]string{"a.json": "{\"id\":7}\n{\"id\":true}\nnot JSON\n"}), Bounded: true, OnBadRecord: connectors.Skip}
+	source := connectors.Files{Path: folder(t, map[string]string{"a.json": "{\"id\":7}\n{\"id\":true}\nnot JSON\n"}), Bounded: true, BadRecords: connectors.Skip}
 	rows := expr.CreateSource("in", source, id)
 
 	full := errors.New("the queue is full")

@@ -26,7 +26,7 @@ func TestAJobResumesUntilItsStateNoLongerFits(t *testing.T) {
 	in, out := enginetest.NewTopic(t, 1), enginetest.NewTopic(t, 1)
 	sums := func(size time.Duration, least int64) expr.Job {
 		source := in.Connector()
-		source.OnBadRecord = connectors.Skip
+		source.BadRecords = connectors.Skip
 		windows := expr.CreateSource("in", source, at, n).Watermark(at, 0).Tumble(at, size).Agg(n.Set(n.Sum()))
 		return jobOf(jobName, windows.Filter(n.Ge(lit.Int(least))).Select(n), out.Connector())
 	}

@@ -51,7 +51,7 @@ func TestSkippedRecordsAreCounted(t *testing.T) {
 		`{"id":1,"tags":3}`, `{"id":1,"tags":{"a":"x"}}`,
 	}
 	source := files(t, nil, "a.json", strings.Join(bad, "\n")+"\n"+`{"id":" 12 ","tags":{"a":1}}`)
-	source.OnBadRecord = connectors.Skip
+	source.BadRecords = connectors.Skip
 	for _, mode := range []backends.Mode{backends.Batch, backends.Once} {
 		source.Bounded = mode == backends.Batch
 		var got collector

@@ -20,7 +20,7 @@ var (
 )
 
 func TestPrograms(t *testing.T) {
-	secure := connectors.Kafka{Brokers: []string{"kafka:9093"}, Topic: "events", Username: "app", Password: connectors.SecretEnv("KAFKA_PASSWORD"), OnBadRecord: connectors.Skip}
+	secure := connectors.Kafka{Brokers: []string{"kafka:9093"}, Topic: "events", Username: "app", Password: connectors.SecretEnv("KAFKA_PASSWORD"), BadRecords: connectors.Skip}
 	all := events(connectors.Table{Name: "events"})
 	later := all.View()
 	names := expr.CreateSource("names", connectors.Files{Path: "/data/names", Format: connectors.CSV{}, Bounded: true}, id, col.String("name"))

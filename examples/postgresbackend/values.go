@@ -3,9 +3,7 @@ package postgresbackend
 import (
 	"encoding/hex"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/egret/egret/expr/types"
 )
@@ -45,31 +43,17 @@ func literal(v types.Value) string {
 	return text + "::" + typeName(v.Type())
 }
 
-// decode reads a value's text. Arrow conversion then narrows numbers to the column's type.
+// decode reads a value's text, as a session in UTC writes it.
 func decode(t types.Type, cell []byte) (types.Value, error) {
 	switch text := string(cell); {
 	case cell == nil:
 		return types.Null(t), nil
-	case t == types.String:
-		return types.StringValue(text), nil
-	case t == types.Bool:
-		return types.BoolValue(text == "t"), nil
 	case t == types.Bytes:
 		b, err := hex.DecodeString(text[len(`\x`):])
 		return types.BytesValue(b), err
-	case t == types.Date:
-		day, err := time.Parse(time.DateOnly, text)
-		return types.DateValue(day), err
 	case t == types.Time:
-		at, err := time.Parse(time.DateTime+"Z07", text)
-		return types.TimeValue(at), err
-	case t.IsFloat():
-		f, err := strconv.ParseFloat(text, 64)
-		return types.Float64Value(f), err
-	case t.Kind() == types.KindDecimal:
-		return types.ParseDecimal(text)
+		return types.Parse(t, strings.Replace(text, " ", "T", 1)+":00")
 	default:
-		n, err := strconv.ParseInt(text, 10, 64)
-		return types.Int64Value(n), err
+		return types.Parse(t, text)
 	}
 }

@@ -51,7 +51,12 @@ func Date(year int, month time.Month, day int) expr.Date {
 func Time(t time.Time) expr.Time { return expr.Constant[expr.Time](types.TimeValue(t)) }
 
 // Interval returns d, which must be whole milliseconds.
-func Interval(d time.Duration) expr.Interval { return expr.Duration(d) }
+func Interval(d time.Duration) expr.Interval {
+	if d%time.Millisecond != 0 {
+		return expr.Invalid[expr.Interval](fmt.Errorf("%s is not a whole number of milliseconds", d))
+	}
+	return expr.Constant[expr.Interval](types.IntervalValue(d))
+}
 
 // Null returns the NULL of a column's type.
 func Null[T expr.Operand[T]](like expr.ColumnOf[T]) T {

@@ -3,7 +3,7 @@ package types
 import (
 	"fmt"
 	"math"
-	"math/big"
+	"strconv"
 	"strings"
 )
 
@@ -34,25 +34,19 @@ func (v Value) convertNumber(t Type) (Value, error) {
 	case v.typ.IsFloat() && t.IsFloat():
 		return floatOf(t, v, v.Float())
 	}
-	exact, finite := new(big.Rat).SetString(v.Text())
-	if !finite {
-		return Value{}, v.misfit(t)
-	}
+	text := v.Text()
 	if t.IsFloat() {
-		f, _ := exact.Float64()
+		f, _ := strconv.ParseFloat(text, 64) // an integer's or a decimal's digits
 		return floatOf(t, v, f)
 	}
-	exact.Mul(exact, new(big.Rat).SetInt(pow10(t.Scale())))
-	switch n := exact.Num(); {
-	case !exact.IsInt():
-	case t.kind == KindDecimal && n.CmpAbs(pow10(t.Precision())) < 0:
-		return DecimalValue(t, n), nil
-	case t.kind == KindInt64 && n.IsInt64():
-		return Int64Value(n.Int64()), nil
-	case t.kind == KindInt32 && n.IsInt64() && n.Int64() == int64(int32(n.Int64())):
-		return Int32Value(int32(n.Int64())), nil
+	exact, err := parseDecimalAs(t.AsDecimal(), text)
+	if err == nil && t.IsInteger() {
+		exact, err = Parse(t, exact.text)
 	}
-	return Value{}, v.misfit(t)
+	if err != nil {
+		return Value{}, v.misfit(t)
+	}
+	return exact, nil
 }
 
 func floatOf(t Type, original Value, f float64) (Value, error) {

@@ -1,18 +1,9 @@
 package types
 
 import (
-	"encoding/base64"
-	"fmt"
 	"math"
-	"math/big"
-	"regexp"
-	"strconv"
-	"strings"
 	"time"
 )
-
-// TimeLayout is how an instant is written as text, always in UTC.
-const TimeLayout = "2006-01-02T15:04:05.000000Z"
 
 const secondsPerDay = 24 * 60 * 60
 
@@ -59,29 +50,6 @@ func Float64Value(f float64) Value {
 	return Value{typ: Float64, present: true, number: int64(math.Float64bits(f))}
 }
 
-// DecimalValue returns unscaled × 10^-scale as a value of the decimal type t.
-func DecimalValue(t Type, unscaled *big.Int) Value {
-	return Value{typ: t, present: true, text: new(big.Rat).SetFrac(unscaled, pow10(t.Scale())).FloatString(t.Scale())}
-}
-
-var plainDecimal = regexp.MustCompile(`^[+-]?0*([0-9]*)(?:\.([0-9]+))?$`)
-
-// ParseDecimal reads digits such as "-12.50" as a decimal of just that precision and scale.
-func ParseDecimal(text string) (Value, error) {
-	parts := plainDecimal.FindStringSubmatch(text)
-	unscaled, ok := new(big.Int).SetString(strings.Replace(text, ".", "", 1), 10)
-	if parts == nil || !ok {
-		return Value{}, fmt.Errorf("%q is not a decimal such as -12.50", text)
-	}
-	t := Decimal(max(1, len(parts[1])+len(parts[2])), len(parts[2]))
-	if err := t.Validate(); err != nil {
-		return Value{}, err
-	}
-	return DecimalValue(t, unscaled), nil
-}
-
-func pow10(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
-
 // StringValue returns s as a Value.
 func StringValue(s string) Value { return Value{typ: String, present: true, text: s} }
 
@@ -123,12 +91,6 @@ func (v Value) Int() int64 { return v.number }
 // Float returns a float32 or a float64.
 func (v Value) Float() float64 { return math.Float64frombits(uint64(v.number)) }
 
-// Unscaled returns a decimal's digits as an integer.
-func (v Value) Unscaled() *big.Int {
-	n, _ := new(big.Int).SetString(strings.Replace(v.text, ".", "", 1), 10)
-	return n
-}
-
 // Bytes returns a copy of a bytes value.
 func (v Value) Bytes() []byte { return []byte(v.text) }
 
@@ -145,57 +107,3 @@ func (v Value) Duration() time.Duration { return time.Duration(v.number) * time.
 
 // Elems returns what [NestedValue] was given. Callers must not change it.
 func (v Value) Elems() []Value { return v.elems }
-
-// Text returns a value as text formats hold it: a string unquoted, bytes in
-// base64, a time in [TimeLayout] and an interval as milliseconds.
-func (v Value) Text() string {
-	if !v.present {
-		return "NULL"
-	}
-	switch v.typ.kind {
-	case KindBool:
-		return strconv.FormatBool(v.Bool())
-	case KindInt32, KindInt64, KindInterval:
-		return strconv.FormatInt(v.number, 10)
-	case KindFloat32:
-		return strconv.FormatFloat(v.Float(), 'g', -1, 32)
-	case KindFloat64:
-		return strconv.FormatFloat(v.Float(), 'g', -1, 64)
-	case KindBytes:
-		return base64.StdEncoding.EncodeToString(v.Bytes())
-	case KindDate:
-		return v.Time().Format(time.DateOnly)
-	case KindTime:
-		return v.Time().Format(TimeLayout)
-	case KindArray, KindMap, KindStruct:
-		return v.nestedText()
-	default:
-		return v.text
-	}
-}
-
-func (v Value) nestedText() string {
-	parts := make([]string, 0, len(v.elems))
-	for i, e := range v.elems {
-		switch {
-		case v.typ.kind == KindArray:
-			parts = append(parts, e.String())
-		case v.typ.kind == KindStruct:
-			parts = append(parts, v.typ.Fields()[i].Name+": "+e.String())
-		case i%2 == 1:
-			parts = append(parts, v.elems[i-1].String()+": "+e.String())
-		}
-	}
-	if v.typ.kind == KindArray {
-		return "[" + strings.Join(parts, ", ") + "]"
-	}
-	return "{" + strings.Join(parts, ", ") + "}"
-}
-
-// String is [Value.Text] with a string in quotes, so that "NULL" is not NULL.
-func (v Value) String() string {
-	if v.present && v.typ.kind == KindString {
-		return strconv.Quote(v.text)
-	}
-	return v.Text()
-}

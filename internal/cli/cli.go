@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,8 +27,6 @@ const (
 	ExitNotFound    = 3
 	ExitInterrupted = 130
 )
-
-const defaultConfig = "egret.yaml"
 
 // An app is one execution of the command line, with its flags.
 type app struct {
@@ -46,7 +44,7 @@ type app struct {
 func Execute(ctx context.Context, job expr.Job, args []string, stdout, stderr io.Writer) int {
 	a := &app{job: job, stdout: stdout, stderr: stderr}
 	root := a.root()
-	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	root.SetArgs(doubleDashes(root, args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	command, err := root.ExecuteContextC(ctx)
@@ -59,6 +57,20 @@ func Execute(ctx context.Context, job expr.Job, args []string, stdout, stderr io
 	}
 	_, _ = fmt.Fprintln(stderr, err)
 	return exitCode(ctx, err)
+}
+
+// doubleDashes lets a flag have one dash, as it may in Go's own tools. The
+// result is never nil, which cobra takes to mean os.Args.
+func doubleDashes(root *cobra.Command, args []string) []string {
+	doubled := append([]string{}, args...)
+	for i, arg := range args {
+		flag, dashed := strings.CutPrefix(arg, "-")
+		name, _, _ := strings.Cut(flag, "=")
+		if dashed && (name == "help" || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Flag(name) != nil })) {
+			doubled[i] = "-" + arg
+		}
+	}
+	return doubled
 }
 
 func exitCode(ctx context.Context, err error) int {
@@ -83,6 +95,10 @@ func (a *app) root() *cobra.Command {
 
 Exit codes: %d the job or its engine failed, %d refused before anything started,
 %d no such job, %d interrupted.`, a.job.Name(), ExitFailed, ExitRefused, ExitNotFound, ExitInterrupted)
+	root.Example = fmt.Sprintf(`  %[1]s check                        # can the engines run it?
+  %[1]s run --once                   # take what has arrived, and exit
+  %[1]s run --profile prod --detach  # deploy by a profile of %[2]s
+  %[1]s stop --profile prod          # stop it there; the next run resumes`, root.Use, defaultConfig)
 	root.Args = nil // lets cobra suggest the nearest command
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
@@ -98,7 +114,7 @@ Exit codes: %d the job or its engine failed, %d refused before anything started,
 
 // command returns a command that takes no arguments and acts on the chosen profile.
 func (a *app) command(name, summary string, act func(context.Context, backends.Profile) error) *cobra.Command {
-	return &cobra.Command{Use: name, Short: summary, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+	return &cobra.Command{Use: name, Short: summary, Args: noArguments, RunE: func(command *cobra.Command, _ []string) error {
 		profile, err := LoadProfile(a.config, a.profile)
 		if err != nil {
 			return err
@@ -109,6 +125,28 @@ func (a *app) command(name, summary string, act func(context.Context, backends.P
 		profile.Output, profile.Log = a.stdout, a.logger(a.stderr)
 		return act(command.Context(), profile)
 	}}
+}
+
+func noArguments(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument; to choose a profile, write --profile %s", command.Name(), args[0])
+	}
+	return nil
+}
+
+// either refuses a command line that has both of two flags.
+func (a *app) either(command *cobra.Command, first, second string) {
+	earlier := command.PreRunE
+	command.PreRunE = func(command *cobra.Command, args []string) error {
+		switch {
+		case command.Flags().Changed(first) && command.Flags().Changed(second):
+			a.parsed = false
+			return fmt.Errorf("give either --%s or --%s, not both", first, second)
+		case earlier != nil:
+			return earlier(command, args)
+		}
+		return nil
+	}
 }
 
 func (a *app) logger(w io.Writer) *slog.Logger {
@@ -123,12 +161,7 @@ func (a *app) addModeFlags(command *cobra.Command) {
 	flags.BoolVar(&a.once, "once", false, "take what has arrived, save the state and exit; open windows stay open")
 	flags.BoolVar(&a.batch, "batch", false, "treat the input as complete and emit everything, with no saved state")
 	flags.BoolVar(&a.detach, "detach", false, "leave the job running on a remote engine")
-	command.MarkFlagsMutuallyExclusive("once", "batch")
-	command.PreRunE = func(command *cobra.Command, _ []string) error {
-		err := command.ValidateFlagGroups()
-		a.parsed = err == nil
-		return err
-	}
+	a.either(command, "once", "batch")
 }
 
 func (a *app) runOptions() backends.RunOptions {
@@ -140,25 +173,6 @@ func (a *app) runOptions() backends.RunOptions {
 		options.Mode = backends.Batch
 	}
 	return options
-}
-
-// LoadProfile returns the profile that --config and --profile choose.
-func LoadProfile(path, name string) (backends.Profile, error) {
-	name = cmp.Or(name, os.Getenv("EGRET_PROFILE"))
-	config, err := backends.LoadConfig(cmp.Or(path, defaultConfig))
-	switch {
-	case err == nil:
-		return config.Profile(name)
-	case path != "" || !errors.Is(err, fs.ErrNotExist):
-		return backends.Profile{}, err
-	}
-	if _, err := os.Stat("egret.yml"); err == nil {
-		return backends.Profile{}, backends.Refusef("the default config is %s; rename egret.yml, or pass --config egret.yml", defaultConfig)
-	}
-	if name != "" {
-		return backends.Profile{}, backends.Refusef("the profile %q is chosen, but there is no %s here; pass --config FILE", name, defaultConfig)
-	}
-	return backends.Profile{}, nil
 }
 
 // withBackend opens a profile's backend for the length of use.

@@ -41,6 +41,7 @@ func (a *app) run(ctx context.Context, profile backends.Profile) error {
 			log.Info("note", "text", note)
 		}
 		if a.detach {
+			log.Info("the job runs on; with the same profile, the command status follows it and stop ends it")
 			return nil
 		}
 		return follow(ctx, job, compiled.Mode, progress, log)

@@ -163,7 +163,7 @@ func TestEveryEngineSkipsTheSameRecords(t *testing.T) {
 		if backend != "flink" { // Flink's JSON format reads the object out of these, and so does not skip them.
 			bad = slices.Concat(bad, []string{good + " trailing", "[" + good + "]"})
 		}
-		got, err := readFiles(t, open(t, backend), connectors.Files{OnBadRecord: connectors.Skip},
+		got, err := readFiles(t, open(t, backend), connectors.Files{BadRecords: connectors.Skip},
 			map[string]string{"a.json": strings.Join(bad, "\n") + "\n" + cleanJSON})
 		must(t, err)
 		wantLines(t, got, cleanRows...)

@@ -69,10 +69,13 @@ func Warnings(p *plan.Plan) []string {
 			continue
 		}
 		warning := plan.Refuse(step.Props().Site, "the state of %s (%s) grows without end", step.Props().Label, step.Describe())
-		if p.ExpireState > 0 {
+		switch _, changelog := step.(*plan.Source); {
+		case p.ExpireState > 0:
 			warning = warning.Instead("keys that nothing touches for %s are forgotten", p.ExpireState)
-		} else {
-			warning = warning.Instead("unless its keys are few, bound it with a window or a time limit, or let state expire")
+		case changelog:
+			warning = warning.Instead("it holds the latest row of each key, until the changelog deletes that key")
+		default:
+			warning = warning.Instead("unless its keys are few, bound it with a window or a time limit, or use Job.ExpireState")
 		}
 		warnings = append(warnings, warning.Error())
 	}

@@ -42,29 +42,29 @@ func TestTree(t *testing.T) {
 ● sink minutes (files)
 │   append; delivery: at least once
 ● aggregate_1: aggregate n = count_rows() per window_start, window_end
-│   append-only stream; emits on window close; state: bounded
+│   append-only stream; emits on window close; state: bounded; from here
 │   columns: window_start time not null, window_end time not null, n int64 not null
 ● window_1: tumble 1m0s on at
-│   append-only stream
+│   append-only stream; from here
 │   columns: at time not null, window_start time not null, window_end time not null
 ● union_1: union of 2
-│   append-only stream; watermark on at
+│   append-only stream; watermark on at; from here
 │   columns: at time not null
 ├─● source_1: source web (kafka), watermark at - 1s
-│     append-only stream; watermark on at
+│     append-only stream; watermark on at; from here
 │     columns: at time not null
 └─● source_2: source app (kafka), watermark at - 1s
-      append-only stream; watermark on at
+      append-only stream; watermark on at; from here
       columns: at time not null
 
 ● sink totals (kafka)
 │   upsert by at; delivery: at least once
 ● aggregate_2: aggregate n = count_rows() per at
-│   updating stream by at; state: grows without end
+│   updating stream by at; state: grows without end; from here
 │   columns: at time not null, n int64 not null
 ● union_1, as above
 
-warning: here: the state of aggregate_2 (aggregate n = count_rows() per at) grows without end; unless its keys are few, bound it with a window or a time limit, or let state expire
+warning: here: the state of aggregate_2 (aggregate n = count_rows() per at) grows without end; unless its keys are few, bound it with a window or a time limit, or use Job.ExpireState
 note: nothing is computed
 `
 	if diff := cmp.Diff(want, regexp.MustCompile(`\S*explain_test.go:\d+`).ReplaceAllString(got, "here")); diff != "" {

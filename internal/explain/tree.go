@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/egret/egret/backends"
@@ -44,6 +45,9 @@ func (t *tree) step(lead, indent string, step plan.Node) {
 	t.shown[step] = true
 	c, inputs := stepCard(step), step.Inputs()
 	c.title = label + ": " + c.title
+	if place := step.Props().Site.String(); place != "" {
+		c.facts[0] += "; from " + filepath.Base(place)
+	}
 	if len(inputs) == 0 {
 		t.card(lead, indent+"  ", c)
 		return

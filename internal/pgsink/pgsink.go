@@ -72,7 +72,7 @@ func Open(ctx context.Context, config Config) (*Writer, error) {
 	if err := w.connect(ctx); err != nil {
 		return nil, err
 	}
-	if err := w.check(ctx, table); err != nil {
+	if err := w.check(ctx, table, config.Key); err != nil {
 		w.Close()
 		return nil, fmt.Errorf("the PostgreSQL table %s cannot take the rows: %w", table, err)
 	}
@@ -98,13 +98,6 @@ func connConfig(connector connectors.Postgres, password string, raw []backends.S
 }
 
 func (w *Writer) writeStatements(table string, upsert bool, key []string) {
-	join := func(names []string, format, separator string) string {
-		parts := make([]string, len(names))
-		for i, name := range names {
-			parts[i] = fmt.Sprintf(format, pgx.Identifier{name}.Sanitize())
-		}
-		return strings.Join(parts, separator)
-	}
 	rows := "json_populate_recordset(NULL::" + table + ", $1::json) AS changed"
 	columns := join(w.schema.Names(), "%s", ", ")
 	w.insert = "INSERT INTO " + table + " (" + columns + ") SELECT " + columns + " FROM " + rows
@@ -123,6 +116,15 @@ func (w *Writer) writeStatements(table string, upsert bool, key []string) {
 	}
 }
 
+// join formats each name, quoted.
+func join(names []string, format, separator string) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		parts[i] = fmt.Sprintf(format, pgx.Identifier{name}.Sanitize())
+	}
+	return strings.Join(parts, separator)
+}
+
 func (w *Writer) connect(ctx context.Context) error {
 	conn, err := pgx.ConnectConfig(ctx, w.config)
 	if err == nil {
@@ -134,42 +136,6 @@ func (w *Writer) connect(ctx context.Context) error {
 		return fmt.Errorf("%w: %w", backends.ErrUnauthorized, err)
 	}
 	return fmt.Errorf("%w to PostgreSQL: %w", backends.ErrUnreachable, err)
-}
-
-// check has the server plan the insert, which finds a missing table, column,
-// unique key or privilege, and makes the ledger.
-func (w *Writer) check(ctx context.Context, table string) error {
-	if _, err := w.conn.Exec(ctx, "EXPLAIN "+w.insert, "[]"); err != nil {
-		return err
-	}
-	for _, field := range w.schema {
-		var isInterval bool
-		if field.Type != types.Interval {
-			continue
-		}
-		err := w.conn.QueryRow(ctx, "SELECT atttypid = 'interval'::regtype FROM pg_attribute WHERE attrelid = $1::text::regclass AND attname = $2", table, field.Name).Scan(&isInterval)
-		if err == nil && isInterval {
-			err = fmt.Errorf("the interval %q is written in milliseconds, so make its column a bigint", field.Name)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if w.ledger == "" {
-		return nil
-	}
-	// The test comes first, so that a user who may not create tables can be given one.
-	exists := func() (found bool) {
-		return w.conn.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", w.ledger).Scan(&found) == nil && found
-	}
-	if exists() {
-		return nil
-	}
-	create := "CREATE TABLE " + w.ledger + " (writer text PRIMARY KEY, batch bigint NOT NULL)"
-	if _, err := w.conn.Exec(ctx, create); err != nil && !exists() {
-		return fmt.Errorf("appending exactly once needs %s: %w", create, err)
-	}
-	return nil
 }
 
 // Close ends the connection.

@@ -189,8 +189,8 @@ func (in *input) filling(r records) []string {
 
 // reject stops the job at the first bad record, or removes them all.
 func (in *input) reject(ctx context.Context, r records, sum summary) error {
-	policy, ok := in.Source.Connector.(interface{ BadRecords() connectors.BadRecords })
-	skip := ok && policy.BadRecords() == connectors.Skip
+	policy, ok := in.Source.Connector.(interface{ BadRecordPolicy() connectors.BadRecords })
+	skip := ok && policy.BadRecordPolicy() == connectors.Skip
 	if !skip || time.Since(in.warned) > warnEvery {
 		bad, err := in.explain(ctx, r, sum.firstBad, sum.firstFlaw)
 		if err != nil {

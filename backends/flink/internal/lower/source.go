@@ -138,8 +138,8 @@ type reading struct {
 func (l *lowering) newReading(n *plan.Source, fields types.Schema) *reading {
 	r := &reading{lowering: l, source: n, suffix: SourceSuffix, values: map[string]string{}, position: "''"}
 	r.reserve(fields)
-	if policy, ok := n.Connector.(interface{ BadRecords() connectors.BadRecords }); ok {
-		r.skip = policy.BadRecords() == connectors.Skip
+	if policy, ok := n.Connector.(interface{ BadRecordPolicy() connectors.BadRecords }); ok {
+		r.skip = policy.BadRecordPolicy() == connectors.Skip
 	}
 	return r
 }

@@ -118,7 +118,7 @@ func (l *lowering) asOf(n *plan.Join) *sqlgen.Select {
 			topic, isTopic = source.Connector.(connectors.Kafka)
 		}
 		switch {
-		case !isTopic || filtered || topic.OnBadRecord == connectors.Skip:
+		case !isTopic || filtered || topic.BadRecords == connectors.Skip:
 			l.refuse(n.Site, "joins as of a time with a changelog only if that is a topic with no filter and no skipped records")
 			return &sqlgen.Select{Items: l.Items(n.Schema, "")}
 		case source.EventTime != topic.Metadata.Timestamp:

@@ -112,7 +112,7 @@ func (l *lowering) kafka(n *plan.Source, k connectors.Kafka) func() *sqlgen.Sele
 		l.program.Partitioned = append(l.program.Partitioned, name)
 		l.note("On RisingWave a partition that is silent for about five checkpoints stops holding the watermark back, whatever idle time is declared.")
 	}
-	return l.checked(n, d, k.OnBadRecord)
+	return l.checked(n, d, k.BadRecords)
 }
 
 func utf8(bytes string) string { return "CONVERT_FROM(" + bytes + ", 'UTF8')" }
@@ -179,7 +179,7 @@ func (l *lowering) files(n *plan.Source, files connectors.Files) func() *sqlgen.
 	l.createRecords(r, &d, l.json(r, &d, format, line), l.withRaw(n.Site, l.folder(n.Site, files), files.Options),
 		` FORMAT PLAIN ENCODE CSV (delimiter = E'\t', without_header = 'true')`)
 	l.note("RisingWave reads each file once, as soon as it has its name: write it under one that starts with . or _, then rename it.")
-	return l.checked(n, d, files.OnBadRecord)
+	return l.checked(n, d, files.BadRecords)
 }
 
 // folder returns the options that select the finished files of a folder, a glob or a single file.

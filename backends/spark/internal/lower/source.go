@@ -20,9 +20,9 @@ func (l *lowering) source(n *plan.Source) table {
 	ticks := false
 	switch c := n.Connector.(type) {
 	case connectors.Kafka:
-		t = l.checked(n, l.readKafka(n, c), c.OnBadRecord)
+		t = l.checked(n, l.readKafka(n, c), c.BadRecords)
 	case connectors.Files:
-		t = l.checked(n, l.readFiles(n, c), c.OnBadRecord)
+		t = l.checked(n, l.readFiles(n, c), c.BadRecords)
 	case connectors.Table:
 		t = l.engineRows(n, rel.Table(TableName(c), merged(nil, l.options.Raw(c.Options)), !n.Complete))
 	case connectors.Native:
