@@ -8,18 +8,6 @@ import (
 	"github.com/egret/egret/internal/tree"
 )
 
-// Limits on a job's size. Past one the job is refused.
-const (
-	// MaxSteps is the most tables that a job may be built from.
-	MaxSteps = 50_000
-	// MaxValues is the most operations in all of a job's expressions.
-	MaxValues = 500_000
-	// MaxDepth is how deeply an expression may nest.
-	MaxDepth = 20_000
-	// MaxColumns is the most columns summed over all steps.
-	MaxColumns = 2_000_000
-)
-
 // Options changes how a job is compiled.
 type Options struct {
 	// Batch takes every source to be complete.
@@ -37,6 +25,14 @@ type compilation struct {
 	options Options
 	plan    *plan.Plan
 	errs    plan.Errors
+	// mistakes counts errors, also those that errs has merged.
+	mistakes int
+	size
+}
+
+func (c *compilation) refuse(site plan.Site, format string, args ...any) plan.Recorded {
+	c.mistakes++
+	return c.errs.Refuse(site, format, args...)
 }
 
 type pass struct {
@@ -56,6 +52,7 @@ var passes = []pass{
 	{name: "guard failing filters", run: guardFilters},
 	{name: "prune columns", run: prune},
 	{name: "merge steps", run: mergeSteps, optional: true},
+	{name: "pin failing filters", run: pinFilters},
 	{name: "drop unused watermarks", run: dropWatermarks},
 	{name: "label steps", run: label},
 }
@@ -69,7 +66,7 @@ func Job(job expr.Job, options Options) (*plan.Plan, error) {
 func run(job expr.Job, options Options, after func(pass string, p *plan.Plan)) (*plan.Plan, error) {
 	c := &compilation{job: job.Tree(), options: options}
 	for _, p := range passes {
-		if !p.reports && len(c.errs) > 0 {
+		if c.tooLarge || (!p.reports && len(c.errs) > 0) {
 			return nil, c.errs
 		}
 		if p.optional && options.NoRewrites {

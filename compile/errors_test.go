@@ -3,7 +3,6 @@ package compile
 import (
 	"errors"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -147,24 +146,6 @@ func TestZeroValuesAreRefusedWithoutPanic(t *testing.T) {
 	for _, job := range []expr.Job{{}, expr.NewJob("job", expr.Sink{})} {
 		if _, err := Job(job, Options{}); !errors.Is(err, plan.ErrRefused) || len(job.Sources()) != 0 {
 			t.Errorf("got %v", err)
-		}
-	}
-}
-
-func TestJobsPastTheLimitsAreRefused(t *testing.T) {
-	long, wide, deep := bounded("t"), bounded("t"), amount.Abs()
-	for range MaxSteps {
-		long = long.Filter()
-	}
-	for i := range 2100 {
-		wide = wide.Mutate(id.As("c" + strconv.Itoa(i)))
-	}
-	for range MaxDepth + 1 {
-		deep = deep.Abs()
-	}
-	for want, table := range map[string]expr.Table{"steps": long, "columns": wide, "levels": bounded("t").Select(deep.As("x"))} {
-		if _, err := Job(jobOf(table, kafka), Options{}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
-			t.Errorf("want one error about %s, got: %v", want, err)
 		}
 	}
 }

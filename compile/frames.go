@@ -48,6 +48,9 @@ func (e *env) overFor(want pendingOver, template plan.Over) *plan.Over {
 			return over.node
 		}
 	}
+	// Each step passes on the calls of those before it.
+	e.spendOnStep(template.Site, e.stage.node)
+	e.spend(template.Site, columns, len(e.stage.namer()))
 	if want.analytic {
 		template.Frame = plan.Frame{Preceding: plan.Unlimited}
 	}
@@ -78,9 +81,11 @@ func (e *env) frame(f *tree.Frame, st *stage, site plan.Site) *plan.Over {
 	case len(order) == 0:
 		e.refuse(site, "a frame of Rows or a Range needs an order").Instead("give it an OrderBy")
 		return nil
-	case !f.Rows && max(f.Preceding, f.Following) > 0 && (len(order) != 1 || e.value(f.Order[0].Value, site).Type != types.Time):
+	case !f.Rows && max(f.Preceding, f.Following) > 0 && (len(order) != 1 || !isTime(e.value(f.Order[0].Value, site))):
 		e.refuse(site, "a Range needs an order by one time")
 		return nil
 	}
 	return &plan.Over{Properties: at(site), Keys: keys, Order: order, Frame: reach}
 }
+
+func isTime(e *plan.Expr) bool { return e != nil && e.Type == types.Time }

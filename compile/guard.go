@@ -8,35 +8,76 @@ import (
 	"github.com/egret/egret/expr/types"
 )
 
+// risks holds, for each step, its columns that an engine could inline into a filter and then fail on.
+type risks map[plan.Node]map[string]bool
+
+func (r risks) fails(e *plan.Expr, input plan.Node) bool {
+	found, columns := e.MayFail, r[input]
+	if !found && columns != nil {
+		e.Visit(func(e *plan.Expr) { found = found || columns[e.Column] })
+	}
+	return found
+}
+
+func (r risks) add(step plan.Node, column string) {
+	if r[step] == nil {
+		r[step] = map[string]bool{}
+	}
+	r[step][column] = true
+}
+
+func (r risks) project(n *plan.Project) {
+	for _, out := range n.Outputs {
+		if r.fails(out.Expr, n.Input) {
+			r.add(n, out.Name)
+		}
+	}
+}
+
+// pinFilters marks the filters that can fail and that guardFilters cannot make
+// safe, since more than projections and filters lie before them.
+func pinFilters(c *compilation) {
+	risky, plain := risks{}, map[plan.Node]bool{}
+	for _, step := range c.plan.Steps {
+		switch n := step.(type) {
+		case *plan.Source:
+			plain[n] = !n.Connector.Reads().Updating
+		case *plan.Project:
+			plain[n] = plain[n.Input]
+			risky.project(n)
+		case *plan.Filter:
+			plain[n], risky[n] = plain[n.Input], risky[n.Input]
+			n.Pinned = !plain[n] && risky.fails(n.Predicate, n.Input)
+		default:
+			for _, input := range step.Inputs() {
+				for column := range risky[*input] {
+					risky.add(step, column)
+				}
+			}
+		}
+	}
+}
+
+// guarding is the state of guardFilters.
+type guarding struct {
+	*compilation
+	// guarded holds the filters that repeat the conditions before them.
+	guarded map[*plan.Filter]bool
+}
+
 // guardFilters keeps a filter that can fail from seeing rows that earlier
 // filters and joins removed. Engines push a filter down past those and reorder
 // its terms, so the filter repeats their conditions in a CASE, which they respect.
 func guardFilters(c *compilation) {
-	// risky holds, for each step, its columns that an engine could inline into a filter and then fail on.
-	risky := map[plan.Node]map[string]bool{}
-	fails := func(e *plan.Expr, input plan.Node) bool {
-		found, columns := e.MayFail, risky[input]
-		if !found && columns != nil {
-			e.Visit(func(e *plan.Expr) { found = found || columns[e.Column] })
-		}
-		return found
-	}
-	guarded := map[*plan.Filter]bool{}
+	g, risky := guarding{c, map[*plan.Filter]bool{}}, risks{}
 	c.rewrite(func(step plan.Node) plan.Node {
 		switch n := step.(type) {
 		case *plan.Project:
-			for _, out := range n.Outputs {
-				if fails(out.Expr, n.Input) {
-					if risky[n] == nil {
-						risky[n] = map[string]bool{}
-					}
-					risky[n][out.Name] = true
-				}
-			}
+			risky.project(n)
 		case *plan.Filter:
-			if risky[n] = risky[n.Input]; fails(n.Predicate, n.Input) {
-				guarded[n] = true
-				step = guard(n, guarded)
+			if risky[n] = risky[n.Input]; risky.fails(n.Predicate, n.Input) {
+				g.guarded[n] = true
+				step = g.guard(n)
 				risky[step] = risky[n]
 			}
 		}
@@ -45,12 +86,12 @@ func guardFilters(c *compilation) {
 }
 
 // guard returns a step with filter's rows and columns.
-func guard(filter *plan.Filter, guarded map[*plan.Filter]bool) plan.Node {
-	input, kept := survivors(filter.Input, guarded)
+func (g guarding) guard(filter *plan.Filter) plan.Node {
+	input, kept := g.survivors(filter.Input)
 	if kept == nil {
 		return filter
 	}
-	if before, ok := input.(*plan.Filter); ok && guarded[before] {
+	if before, ok := input.(*plan.Filter); ok && g.guarded[before] {
 		input = before.Input // kept is all of its predicate
 	}
 	schema := filter.Schema
@@ -63,7 +104,10 @@ func guard(filter *plan.Filter, guarded map[*plan.Filter]bool) plan.Node {
 
 // survivors returns a step with the rows of step, and a predicate over it that
 // repeats the conditions that those rows have met, or nil if there are none.
-func survivors(step plan.Node, guarded map[*plan.Filter]bool) (plan.Node, *plan.Expr) {
+func (g guarding) survivors(step plan.Node) (plan.Node, *plan.Expr) {
+	if !g.spendOnColumns(step.Props().Site, columns, step.Props().Schema) {
+		return step, nil
+	}
 	switch n := step.(type) {
 	case *plan.Join:
 		if n.Kind == plan.Inner && len(n.Keys) > 0 {
@@ -71,16 +115,16 @@ func survivors(step plan.Node, guarded map[*plan.Filter]bool) (plan.Node, *plan.
 			return n, plan.Call(op.Eq, n.Column(n.Keys[0].Left), n.Column(n.Keys[0].Right))
 		}
 	case *plan.Filter:
-		if guarded[n] {
+		if g.guarded[n] {
 			return n, n.Predicate
 		}
-		input, kept := survivors(n.Input, guarded)
-		if kept == nil {
+		input, kept := g.survivors(n.Input)
+		if kept == nil || !g.spend(n.Site, steps, 1) {
 			return n, n.Predicate
 		}
 		return plan.Derive(&plan.Filter{Properties: at(n.Site), Input: input, Predicate: n.Predicate}), plan.And(kept, n.Predicate)
 	case *plan.Project:
-		if input, kept := survivors(n.Input, guarded); kept != nil {
+		if input, kept := g.survivors(n.Input); kept != nil {
 			name := plan.FreshName(n.Schema, "kept")
 			outputs := append(slices.Clip(n.Outputs), plan.Output{Name: name, Expr: kept})
 			return plan.Derive(&plan.Project{Properties: at(n.Site), Input: input, Outputs: outputs}), plan.Column(types.Field{Name: name, Type: types.Bool})

@@ -17,6 +17,8 @@ type joining struct {
 	split int
 	keys  []plan.Pair
 	rest  []*plan.Expr
+	// keysOnly is set for a join that can have no other condition than its keys.
+	keysOnly bool
 	// onRight holds the right step's column names.
 	onRight map[string]bool
 }
@@ -75,6 +77,12 @@ func (j *joining) pair(a, b *plan.Expr) (plan.Pair, bool) {
 
 // require adds a term to the condition.
 func (j *joining) require(term *plan.Expr) {
+	if !j.keysOnly && j.alignsTimes(term) {
+		// The join's span is read from the term. As numbers, the times also make a key to hash by.
+		unit := plan.Text(string(op.UnitMillisecond))
+		j.rest = append(j.rest, term)
+		term = plan.Call(op.Eq, plan.Call(op.ToEpoch, term.Args[0], unit), plan.Call(op.ToEpoch, term.Args[1], unit))
+	}
 	if term.Op == op.Eq {
 		if key, ok := j.pair(term.Args[0], term.Args[1]); ok {
 			j.addKey(key)
@@ -82,6 +90,21 @@ func (j *joining) require(term *plan.Expr) {
 		}
 	}
 	j.rest = append(j.rest, term)
+}
+
+// alignsTimes reports whether a term equates the times of two append-only
+// streams, with a constant added to either or both.
+func (j *joining) alignsTimes(term *plan.Expr) bool {
+	if term.Op != op.Eq || (term.Args[0].IsColumn() && term.Args[1].IsColumn()) {
+		return false
+	}
+	a, _ := plan.Shifted(term.Args[0])
+	b, _ := plan.Shifted(term.Args[1])
+	if j.onRight[a] {
+		a, b = b, a
+	}
+	left, right := j.left.node.Props(), j.right.node.Props()
+	return left.Carries(a) && right.Carries(b) && !left.Updating && !right.Updating
 }
 
 func (j *joining) addKey(key plan.Pair) {
@@ -92,7 +115,7 @@ func (j *joining) addKey(key plan.Pair) {
 
 // on resolves the user's condition, and reports whether it has no mistake.
 func (r *resolver) on(j *joining, condition []*tree.Value) bool {
-	terms := (&env{resolver: r, scope: j.both, joining: true}).all(splitAnd(condition), j.site)
+	terms := (&env{resolver: r, scope: j.both, joining: true}).all(r.splitAnd(condition, j.site), j.site)
 	for _, term := range terms {
 		j.require(term)
 	}
@@ -140,6 +163,7 @@ var joinKinds = map[tree.JoinKind]plan.JoinKind{
 
 func (r *resolver) join(t *tree.Join, left, right *scope) *scope {
 	j := beside(left, newStage(left.node, t.Site), right, [2]tree.Table(t.Inputs), t.Site)
+	j.keysOnly = t.AsOf != nil
 	ok := r.on(j, t.On)
 	if t.AsOf != nil {
 		return r.asOf(t, j, ok)
@@ -160,11 +184,10 @@ func (r *resolver) join(t *tree.Join, left, right *scope) *scope {
 
 // shadowEquated lets a name that both sides have mean the left's column, where the two are equal.
 func (j *joining) shadowEquated() {
+	left := &scope{columns: j.both.columns[:j.split]}
 	for _, right := range j.both.columns[j.split:] {
-		right.shadowed = right.shadowed || slices.ContainsFunc(j.keys, func(key plan.Pair) bool {
-			return key.Right == right.ref.Column && slices.ContainsFunc(j.both.columns[:j.split], func(left *column) bool {
-				return left.ref.Column == key.Left && left.name == right.name && !left.shadowed
-			})
+		right.shadowed = right.shadowed || slices.ContainsFunc(left.named(right.name), func(c *column) bool {
+			return slices.Contains(j.keys, plan.Pair{Left: c.ref.Column, Right: right.ref.Column})
 		})
 	}
 }

@@ -15,13 +15,13 @@ func mergeSteps(c *compilation) {
 	c.rewrite(func(step plan.Node) plan.Node {
 		switch n := step.(type) {
 		case *plan.Filter:
-			if before, ok := n.Input.(*plan.Filter); ok && uses[before] == 1 && depth(before.Predicate) < mostMergedFilters {
+			if before, ok := n.Input.(*plan.Filter); ok && uses[before] == 1 && joinedTerms(before.Predicate) < mostMergedFilters {
 				n.Input, n.Predicate = before.Input, plan.And(before.Predicate, n.Predicate)
 			}
 		case *plan.Project:
 			native[n] = callsNative(n)
 			// A native function may be costly or random, so it is never copied.
-			if before, ok := n.Input.(*plan.Project); ok && uses[before] == 1 && !native[before] {
+			if before, ok := n.Input.(*plan.Project); ok && uses[before] == 1 && !native[before] && deepest(before)+deepest(n) <= limits[nesting].most {
 				if forks[n] = forks[before]; forksFailure(before, n) {
 					if forks[n]++; forks[n] > mostMergedForks {
 						forks[n] = 0
@@ -66,11 +66,18 @@ func forksFailure(before, n *plan.Project) bool {
 	})
 }
 
-func depth(e *plan.Expr) (n int) {
+func joinedTerms(e *plan.Expr) (n int) {
 	for ; e.Op == op.And; e = e.Args[0] {
 		n++
 	}
 	return n
+}
+
+func deepest(n *plan.Project) (levels int) {
+	for _, out := range n.Outputs {
+		levels = max(levels, out.Expr.Depth())
+	}
+	return levels
 }
 
 func callsNative(n *plan.Project) (found bool) {

@@ -134,6 +134,8 @@ func TestAnIntervalJoinKnowsItsSpan(t *testing.T) {
 		{Lower: time.Millisecond, Upper: time.Hour - time.Millisecond}: right.Gt(left).And(right.Add(-time.Hour).Lt(left)),
 		{Lower: time.Minute, Upper: time.Minute}:                       right.Ge(left.Add(time.Minute)).And(left.Add(time.Minute).Ge(right)),
 		{}:                                                             left.Eq(right),
+		{Lower: time.Hour, Upper: time.Hour}:                           left.Add(time.Hour).Eq(right),
+		{Lower: -time.Second, Upper: -time.Second}:                     right.Add(2 * time.Second).Eq(left.Add(time.Second)),
 	} {
 		if join := last[*plan.Join](t, compiled(t, a.Join(b, on).Select(id.Of(a)), kafka)); join.Strategy != plan.Interval || join.Span != want {
 			t.Errorf("%s: got a %s join with %v, want %v", join.Describe(), join.Strategy, join.Span, want)
@@ -217,6 +219,30 @@ func TestFingerprintsChangeJustWhenStateWouldNotFit(t *testing.T) {
 	} {
 		if other[0].Hash == base[0].Hash {
 			t.Errorf("change %d went unnoticed", i)
+		}
+	}
+}
+
+func TestAFailingFilterIsPinnedAfterWhatItCannotRepeat(t *testing.T) {
+	table, other := bounded("t"), bounded("other")
+	known, number := table.Filter(text.Ne(lit.String("n/a"))), text.Cast(types.Int64)
+	positive, listed := number.Gt(lit.Int(0)), text.InTable(other, text)
+	for name, c := range map[string]struct {
+		table  expr.Table
+		pinned bool
+	}{
+		"after a filter":        {known.Filter(positive), false},
+		"cannot fail":           {table.Filter(listed).Filter(id.Gt(small)), false},
+		"after a subquery":      {table.Filter(listed).Filter(positive), true},
+		"beside a subquery":     {table.Filter(listed, positive), true},
+		"computed since":        {table.Filter(listed).Mutate(id.Set(number)).Filter(id.Gt(small)), true},
+		"after a frame":         {known.Mutate(expr.Count().Over(expr.PartitionBy(text)).As("n")).Filter(positive), true},
+		"computed for a group":  {known.GroupBy(id.Set(number)).Agg().Filter(id.Gt(lit.Int(0))), true},
+		"after a union":         {known.Union(known).Filter(positive), true},
+		"ahead of the subquery": {table.Filter(positive, listed), false},
+	} {
+		if filter := last[*plan.Filter](t, compiled(t, c.table, kafka)); filter.Pinned != c.pinned {
+			t.Errorf("%s: Pinned is %t", name, filter.Pinned)
 		}
 	}
 }

@@ -12,11 +12,8 @@ type resolver struct {
 	*compilation
 	scopes  map[tree.Table]*scope
 	sources map[string]*tree.Source
-	// mistakes counts errors, also those that errs has merged.
-	mistakes               int
-	steps, values, columns int
-	depth                  int
-	tooLarge               bool
+	// depth is how deep inside an expression the resolver is.
+	depth int
 }
 
 func resolve(c *compilation) {
@@ -30,6 +27,9 @@ func resolve(c *compilation) {
 	}
 	named := map[string]bool{}
 	for _, sink := range c.job.Sinks {
+		if !r.spend(sink.Site, steps, 1) {
+			return
+		}
 		if named[fold(sink.Name)] {
 			r.refuse(sink.Site, "two sinks are named %q", sink.Name)
 		}
@@ -37,20 +37,6 @@ func resolve(c *compilation) {
 		r.sink(sink)
 	}
 	c.relist()
-}
-
-func (r *resolver) refuse(site plan.Site, format string, args ...any) plan.Recorded {
-	r.mistakes++
-	return r.errs.Refuse(site, format, args...)
-}
-
-// within counts toward one of the limits on size.
-func (r *resolver) within(site plan.Site, count, limit int, what string) bool {
-	if count > limit && !r.tooLarge {
-		r.tooLarge = true
-		r.refuse(site, "the job has over %d %s", limit, what).Instead("split it into several jobs")
-	}
-	return !r.tooLarge
 }
 
 // table resolves t, which is an input of what the user wrote at site.
@@ -63,13 +49,12 @@ func (r *resolver) table(t tree.Table, site plan.Site) *scope {
 		return s
 	}
 	site = t.Base().Site
-	if r.steps++; !r.within(site, r.steps, MaxSteps, "steps") {
+	if !r.spend(site, steps, 1) {
 		return nil
 	}
 	s := r.build(t, site)
 	if s != nil {
-		r.columns += len(s.columns)
-		r.within(site, r.columns, MaxColumns, "columns, summed over its steps")
+		r.spendOnColumns(site, columns, s.node.Props().Schema)
 	}
 	r.scopes[t] = s
 	return s
@@ -78,7 +63,10 @@ func (r *resolver) table(t tree.Table, site plan.Site) *scope {
 func (r *resolver) build(t tree.Table, site plan.Site) *scope {
 	tables := t.Base().Inputs
 	if union, ok := t.(*tree.Union); ok {
-		tables = r.branches(union)
+		// Each branch after the second stands for a union that was flattened.
+		if tables = r.branches(union); !r.spend(site, steps, max(len(tables)-2, 0)) {
+			return nil
+		}
 	}
 	inputs := make([]*scope, len(tables))
 	missing, doubtful := false, false

@@ -72,6 +72,9 @@ func (r *resolver) selection(t *tree.Select, in *scope) *scope {
 		r.refuse(t.Site, "Select has no columns")
 		return nil
 	}
+	if !r.within(t.Site, width, len(t.Outputs)) {
+		return nil
+	}
 	e := r.staged(&t.Step, in)
 	items := e.outputs(t.Outputs, t.Site)
 	r.distinctNames(items, t.Site)
@@ -140,32 +143,39 @@ func (r *resolver) rename(t *tree.Rename, in *scope) *scope {
 
 func (r *resolver) filter(t *tree.Filter, in *scope) *scope {
 	e := r.staged(&t.Step, in)
-	var terms []*plan.Expr
+	// Terms go ahead of subqueries, but for those that a subquery keeps from failing.
+	var before, after []*plan.Expr
 	var subqueries []*tree.Value
-	for _, v := range splitAnd(t.Predicates) {
+	for _, v := range r.splitAnd(t.Predicates, t.Site) {
 		if subquery, _ := asSubquery(v); subquery != nil {
 			subqueries = append(subqueries, v)
-		} else if term := e.value(v, t.Site); term != nil {
-			terms = append(terms, term)
+		} else if term := e.value(v, t.Site); term != nil && term.MayFail && subqueries != nil {
+			after = append(after, term)
+		} else if term != nil {
+			before = append(before, term)
 		}
 	}
-	node := e.stage.flush()
-	if terms != nil {
-		node = plan.Derive(&plan.Filter{Properties: at(t.Site), Input: node, Predicate: conjoin(terms)})
-	}
+	node := filtered(e.stage.flush(), before, t.Site)
 	for _, v := range subqueries {
 		node = r.subquery(v, in.over(node), e.table)
 	}
-	return in.over(node)
+	return in.over(filtered(node, after, t.Site))
+}
+
+func filtered(input plan.Node, terms []*plan.Expr, site plan.Site) plan.Node {
+	if terms == nil {
+		return input
+	}
+	return plan.Derive(&plan.Filter{Properties: at(site), Input: input, Predicate: conjoin(terms)})
 }
 
 // splitAnd lists the predicates that values join with And, in order and each once.
-func splitAnd(values []*tree.Value) []*tree.Value {
+func (r *resolver) splitAnd(values []*tree.Value, site plan.Site) []*tree.Value {
 	var terms []*tree.Value
 	seen := map[*tree.Value]bool{}
 	stack := slices.Clone(values)
 	slices.Reverse(stack)
-	for len(stack) > 0 {
+	for len(stack) > 0 && r.spend(site, operands, 1) {
 		v := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		switch {

@@ -30,16 +30,18 @@ func (r *resolver) branches(t *tree.Union) []tree.Table {
 
 // aligned returns each input's values for the first input's columns, converted to common types.
 func (r *resolver) aligned(site plan.Site, inputs []*scope) (names []string, values [][]*plan.Expr) {
-	if slices.ContainsFunc(inputs, func(in *scope) bool { return r.exposed(in, site, "a table of the set operation") == nil }) {
-		return nil, nil
+	for _, in := range inputs {
+		if !r.spendOnColumns(site, columns, in.node.Props().Schema) || !r.exposable(in.visible(), site, "a table of the set operation") {
+			return nil, nil
+		}
 	}
 	names = inputs[0].names()
 	common := make([]types.Type, len(names))
 	for _, in := range inputs {
-		row := make([]*plan.Expr, len(names))
+		row, alike := make([]*plan.Expr, len(names)), len(in.visible()) == len(names)
 		for i, name := range names {
 			found := slices.DeleteFunc(slices.Clone(in.named(name)), func(c *column) bool { return c.hidden })
-			if len(found) != 1 || len(in.visible()) != len(names) {
+			if len(found) != 1 || !alike {
 				r.refuse(site, "the tables have different columns: %q and %q", names, in.names()).Instead("Select the same from each")
 				return nil, nil
 			}

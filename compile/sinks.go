@@ -38,7 +38,7 @@ func (r *resolver) sink(t *tree.Sink) {
 		}
 	}
 	out := r.exposed(in, t.Site, "sink "+strconv.Quote(t.Name), unseen...)
-	if out == nil {
+	if out == nil || !r.spendOnColumns(t.Site, storedColumns, out.node.Props().Schema) {
 		return
 	}
 	sink := &plan.Sink{Name: t.Name, Site: t.Site, Connector: connector, Input: out.node, Schema: out.node.Props().Schema[:len(visible)]}

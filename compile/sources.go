@@ -14,6 +14,9 @@ import (
 
 // declarations returns the schema that columns declare.
 func (r *resolver) declarations(columns []*tree.Value, site plan.Site) (types.Schema, bool) {
+	if !r.within(site, width, len(columns)) {
+		return nil, false
+	}
 	schema := make(types.Schema, len(columns))
 	for i, v := range columns {
 		if v == nil || v.Form != tree.Column {
@@ -59,7 +62,7 @@ func (r *resolver) source(t *tree.Source) *scope {
 		connector = t.Connector
 	}
 	schema, ok := r.declarations(t.Columns, t.Site)
-	if !r.connector(t.Site, "source", t.Name, connector) || !ok {
+	if !r.connector(t.Site, "source", t.Name, connector) || !ok || !r.spendOnColumns(t.Site, storedColumns, schema) {
 		return nil
 	}
 	reads := connector.Reads()

@@ -166,20 +166,28 @@ func reshape(in *scope, node plan.Node, site plan.Site, items []item) *scope {
 // the user's names, followed by extra.
 func (r *resolver) exposed(s *scope, site plan.Site, what string, extra ...item) *scope {
 	visible := s.visible()
+	if !r.spendOnColumns(site, columns, s.node.Props().Schema) || !r.exposable(visible, site, what) {
+		return nil
+	}
+	return project(s.node, site, append(passing(visible), extra...), make(namer, len(visible)))
+}
+
+// exposable reports whether an engine can tell the columns apart by the user's names.
+func (r *resolver) exposable(visible []*column, site plan.Site, what string) bool {
 	seen := make(map[string]string, len(visible))
 	for _, c := range visible {
 		switch first, taken := seen[fold(c.name)]; {
 		case c.broken:
-			return nil
+			return false
 		case taken && first == c.name:
 			r.refuse(site, "%s has two columns named %q, one from each side of a join", what, c.name).
 				Instead("Select or Rename them, with Of to tell them apart")
-			return nil
+			return false
 		case taken:
 			r.refuse(site, "%s has columns %q and %q, which differ only in letter case", what, first, c.name).Instead("rename one")
-			return nil
+			return false
 		}
 		seen[fold(c.name)] = c.name
 	}
-	return project(s.node, site, append(passing(visible), extra...), make(namer, len(visible)))
+	return true
 }

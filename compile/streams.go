@@ -9,6 +9,8 @@ import (
 
 // checkStreams refuses steps that would wait on a time that never advances.
 func checkStreams(c *compilation) {
+	isEventTime := plan.Tracer(func(source *plan.Source, column string) bool { return column == source.EventTime })
+	isProcessingTime := plan.Tracer(func(source *plan.Source, column string) bool { return column == source.ProcessingTime })
 	for _, step := range c.plan.Steps {
 		if step.Props().Bounded {
 			continue
@@ -20,8 +22,8 @@ func checkStreams(c *compilation) {
 		case *plan.Join:
 			c.checkJoin(n)
 		}
-		if clocks := clocksOf(step); clocks.event && clocks.processing {
-			c.errs.Add(plan.Refuse(site, "this step mixes event time with processing time").Instead("use one of them for all its inputs"))
+		if waitsOn(step, isProcessingTime) && waitsOn(step, isEventTime) {
+			c.refuse(site, "this step mixes event time with processing time").Instead("use one of them for all its inputs")
 		}
 	}
 }
@@ -107,54 +109,42 @@ func timePairs(left, right types.Schema, condition *plan.Expr) []plan.Pair {
 	return pairs
 }
 
-type clocks struct{ event, processing bool }
-
-// clocksOf says which kinds of time a step waits on.
-func clocksOf(step plan.Node) (c clocks) {
-	eachTimeUse(step, func(source *plan.Source, column string) {
-		c.event = c.event || column == source.EventTime
-		c.processing = c.processing || column == source.ProcessingTime
-	})
-	return c
-}
-
-// eachTimeUse calls use with each source column whose progress a step of a stream waits on.
-func eachTimeUse(step plan.Node, use func(*plan.Source, string)) {
+// waitsOn asks test of each column whose progress a step of a stream waits on,
+// and reports whether any passes.
+func waitsOn(step plan.Node, test func(input plan.Node, column string) bool) bool {
 	if step.Props().Bounded {
-		return
+		return false
 	}
 	switch n := step.(type) {
 	case *plan.Window:
-		plan.Trace(n.Input, n.Time, use)
+		return test(n.Input, n.Time)
 	case *plan.Dedup:
-		if n.Keep != plan.KeepAny {
-			plan.Trace(n.Input, n.Time, use)
-		}
+		return n.Keep != plan.KeepAny && test(n.Input, n.Time)
 	case *plan.Over:
-		if n.Emit == plan.OnWatermark {
-			plan.Trace(n.Input, n.Order[0].Column, use)
-		}
+		return n.Emit == plan.OnWatermark && test(n.Input, n.Order[0].Column)
 	case *plan.Join:
-		switch n.Strategy {
-		case plan.Interval, plan.AsOf:
-			plan.Trace(n.Left, n.On.Left, use)
-			plan.Trace(n.Right, n.On.Right, use)
-		case plan.Windowed:
-			plan.Trace(n.Left, n.Left.Props().Bounds.End, use)
-			plan.Trace(n.Right, n.Right.Props().Bounds.End, use)
-		case plan.Regular, plan.Lookup:
+		on := n.On
+		if n.Strategy == plan.Windowed {
+			on = plan.Pair{Left: n.Left.Props().Bounds.End, Right: n.Right.Props().Bounds.End}
+		}
+		if n.Strategy != plan.Regular && n.Strategy != plan.Lookup {
+			left, right := test(n.Left, on.Left), test(n.Right, on.Right)
+			return left || right
 		}
 	}
+	return false
 }
 
 // dropWatermarks takes the watermark from each source whose event time no step
 // waits on, since some engines drop late rows as soon as one is declared.
 func dropWatermarks(c *compilation) {
 	waited := map[*plan.Source]bool{}
+	mark := plan.Tracer(func(source *plan.Source, column string) bool {
+		waited[source] = waited[source] || column == source.EventTime
+		return true
+	})
 	for _, step := range c.plan.Steps {
-		eachTimeUse(step, func(source *plan.Source, column string) {
-			waited[source] = waited[source] || column == source.EventTime
-		})
+		waitsOn(step, mark)
 	}
 	changed := false
 	for _, step := range c.plan.Steps {

@@ -26,7 +26,7 @@ func asSubquery(v *tree.Value) (subquery *tree.Value, negated bool) {
 func (r *resolver) subquery(predicate *tree.Value, outer *scope, table tree.Table) plan.Node {
 	v, negated := asSubquery(predicate)
 	inner := r.table(v.Table, v.Site)
-	if inner == nil {
+	if inner == nil || !r.spendOnStep(v.Site, outer.node) || !r.spendOnColumns(v.Site, columns, inner.node.Props().Schema) {
 		return outer.node
 	}
 	j := beside(outer, newStage(outer.node, v.Site), inner, [2]tree.Table{table, v.Table}, v.Site)
@@ -78,11 +78,11 @@ func (e *env) scalar(v *tree.Value, site plan.Site) *plan.Expr {
 		return nil
 	}
 	inner := e.resolver.table(v.Table, site)
-	if inner == nil {
+	if inner == nil || !e.spendOnStep(site, e.stage.node) || !e.spendOnColumns(site, columns, inner.node.Props().Schema) {
 		return nil
 	}
 	j := beside(e.scope, e.stage, inner, [2]tree.Table{e.table, v.Table}, site)
-	if !e.on(j, v.Args[1:]) {
+	if j.keysOnly = true; !e.on(j, v.Args[1:]) {
 		return nil
 	}
 	if j.rest != nil {

@@ -33,12 +33,17 @@ func (r *resolver) env(s *scope) *env { return &env{resolver: r, scope: s} }
 // value resolves v, which is part of what the user wrote at site. It returns nil after a mistake.
 func (e *env) value(v *tree.Value, site plan.Site) *plan.Expr {
 	switch {
+	case e.tooLarge:
+		return nil
 	case v == nil:
 		e.refuse(site, "a value is missing: it is nil or a zero value")
 		return nil
 	case v.Form == tree.Column:
 		return e.column(v, site)
 	case v.Form == tree.Literal:
+		if !e.spendOnConstant(site, *v.Constant) {
+			return nil
+		}
 		if err := checkConstant(*v.Constant); err != nil {
 			e.refuse(site, "%v", err)
 			return nil
@@ -51,8 +56,7 @@ func (e *env) value(v *tree.Value, site plan.Site) *plan.Expr {
 	if v.Site != (plan.Site{}) {
 		site = v.Site
 	}
-	e.values++
-	if !e.within(site, e.values, MaxValues, "operations") || !e.within(site, e.depth, MaxDepth, "levels in one expression") {
+	if !e.spend(site, operands, max(len(v.Args), 1)) || !e.within(site, nesting, e.depth) {
 		return nil
 	}
 	e.depth++
@@ -181,6 +185,9 @@ func scalarCall(o *op.Op, args []*plan.Expr) (*plan.Expr, error) {
 		return plan.Cast(args[0], types.Int64)
 	}
 	call, err := plan.NewCall(o, args...)
+	if err == nil && o == op.MakeArray {
+		err = call.Type.Validate()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/egret/egret/internal/tree"
 )
 
-// MaxHops is the most windows that a hop may put one row in.
-const MaxHops = 10_000
+// mostHops is the most windows that a hop may put one row in.
+const mostHops = 10_000
 
 var windowColumns = types.Schema{{Name: plan.WindowStart}, {Name: plan.WindowEnd}, {Name: plan.WindowTime}}
 
@@ -43,8 +43,8 @@ func (r *resolver) windowSpec(t *tree.Window) (plan.WindowSpec, bool) {
 	switch {
 	case t.Size%t.Slide != 0:
 		r.refuse(t.Site, "the window's size %s is not a multiple of its slide %s", t.Size, t.Slide)
-	case t.Size/t.Slide > MaxHops:
-		r.refuse(t.Site, "each row would be in %d windows, and the limit is %d", t.Size/t.Slide, MaxHops).Instead("slide further")
+	case t.Size/t.Slide > mostHops:
+		r.refuse(t.Site, "each row would be in %d windows, and the limit is %d", t.Size/t.Slide, mostHops).Instead("slide further")
 	default:
 		return spec, r.duration(t.Site, "the window's offset", spec.Offset, false)
 	}

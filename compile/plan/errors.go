@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -56,15 +57,12 @@ type Errors []*Error
 
 // Add records e, unless the same message is already there for the same place.
 func (es *Errors) Add(e *Error) {
-	if len(*es) >= MaxErrors {
-		return
+	sameCall := func(known *Error) bool { return known.Cause == e.Cause && known.Site == e.Site }
+	sameLine := func(known *Error) bool { return known.Cause == e.Cause && known.Site.String() == e.Site.String() }
+	// Finding a line is slow, so that comes last.
+	if len(*es) < MaxErrors && !slices.ContainsFunc(*es, sameCall) && !slices.ContainsFunc(*es, sameLine) {
+		*es = append(*es, e)
 	}
-	for _, known := range *es {
-		if known.Cause == e.Cause && known.Site.String() == e.Site.String() {
-			return
-		}
-	}
-	*es = append(*es, e)
 }
 
 // Refuse records a refusal of what the user wrote at site.

@@ -34,7 +34,11 @@ type Expr struct {
 
 	// magnitude bounds an integer: its absolute value is at most 2^magnitude.
 	magnitude uint8
+	depth     uint32
 }
+
+// Depth returns how deeply calls nest in e.
+func (e *Expr) Depth() int { return int(e.depth) }
 
 // IsColumn reports whether e is a plain column.
 func (e *Expr) IsColumn() bool { return e.Column != "" }
@@ -119,8 +123,16 @@ func CallAs(result types.Type, o *op.Op, args ...*Expr) *Expr {
 	e := &Expr{Op: o, Args: args, Type: result}
 	e.NotNull = neverNull(o, args)
 	e.magnitude, e.MayOverflow = reach(e)
-	e.MayFail = e.MayOverflow || o == op.Fail || o == op.Native || slices.ContainsFunc(args, func(a *Expr) bool { return a.MayFail })
+	e.MayFail = e.MayOverflow || o == op.Fail || o == op.Native
+	e.inherit()
 	return e
+}
+
+// inherit takes in what holds of a call because it holds of an operand.
+func (e *Expr) inherit() {
+	for _, arg := range e.Args {
+		e.MayFail, e.depth = e.MayFail || arg.MayFail, max(e.depth, arg.depth+1)
+	}
 }
 
 func neverNull(o *op.Op, args []*Expr) bool {
@@ -260,8 +272,8 @@ func Substitution(column func(*Expr) *Expr) func(*Expr) *Expr {
 			copied.Args = make([]*Expr, len(e.Args))
 			for i, arg := range e.Args {
 				copied.Args[i] = rewrite(arg)
-				copied.MayFail = copied.MayFail || copied.Args[i].MayFail
 			}
+			copied.inherit()
 			done[e] = &copied
 		}
 		return done[e]

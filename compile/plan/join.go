@@ -185,8 +185,8 @@ func (n *Join) SpanOf(on Pair) (span Span, ok bool) {
 			continue
 		}
 		// Read the term as: low + lowShift <= high + highShift.
-		low, lowShift := shifted(term.Args[0])
-		high, highShift := shifted(term.Args[1])
+		low, lowShift := Shifted(term.Args[0])
+		high, highShift := Shifted(term.Args[1])
 		if term.Op == op.Gt || term.Op == op.Ge {
 			low, lowShift, high, highShift = high, highShift, low, lowShift
 		}
@@ -211,8 +211,8 @@ func (n *Join) SpanOf(on Pair) (span Span, ok bool) {
 	return Span{slices.Max(lowers), slices.Min(uppers)}, true
 }
 
-// shifted reads e as a column plus a constant interval.
-func shifted(e *Expr) (column string, by time.Duration) {
+// Shifted reads e as a column plus a constant interval. The column is "" if it is not one.
+func Shifted(e *Expr) (column string, by time.Duration) {
 	for e.Op == op.AddInterval && e.Args[1].IsLiteral() {
 		by += e.Args[1].Value.Duration()
 		e = e.Args[0]

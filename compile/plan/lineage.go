@@ -5,35 +5,43 @@ import "slices"
 // Trace calls found with each source column that a step's column is a copy of.
 // A window's bounds count as copies of its time.
 func Trace(step Node, column string, found func(source *Source, column string)) {
+	Tracer(func(source *Source, column string) bool { found(source, column); return false })(step, column)
+}
+
+// Tracer returns a function that reports whether a step's column is a copy of a
+// source column that passes test. Over all its calls it follows each column once.
+func Tracer(test func(source *Source, column string) bool) func(step Node, column string) bool {
 	type place struct {
 		step   Node
 		column string
 	}
-	seen := map[place]bool{}
-	for todo := []place{{step, column}}; len(todo) > 0; {
-		at := todo[len(todo)-1]
-		todo = todo[:len(todo)-1]
-		if seen[at] || at.step.Props().Schema.Index(at.column) < 0 {
-			continue
+	known := map[place]bool{}
+	var trace func(Node, string) bool
+	trace = func(step Node, column string) bool {
+		at, i := place{step, column}, step.Props().Schema.Index(column)
+		passes, seen := known[at]
+		if seen || i < 0 {
+			return passes
 		}
-		seen[at] = true
-		name := at.column
-		switch n := at.step.(type) {
+		switch n := step.(type) {
 		case *Source:
-			found(n, name)
+			passes = test(n, column)
 		case *Project:
-			name = n.Outputs[n.Schema.Index(name)].Expr.Column
+			column = n.Outputs[i].Expr.Column
 		case *Window:
-			if n.Input.Props().Schema.Index(name) < 0 {
-				name = n.Time
+			if n.Input.Props().Schema.Index(column) < 0 {
+				column = n.Time
 			}
 		case *Extension:
-			continue
+			return false
 		}
-		for _, input := range at.step.Inputs() {
-			todo = append(todo, place{*input, name})
+		for _, input := range slices.Backward(step.Inputs()) {
+			passes = trace(*input, column) || passes
 		}
+		known[at] = passes
+		return passes
 	}
+	return trace
 }
 
 // Origins returns the sources that [Trace] finds.
@@ -48,9 +56,8 @@ func Origins(step Node, column string) []*Source {
 }
 
 // IsProcessingTime reports whether a column that carries time follows the clock, not a watermark.
-func IsProcessingTime(step Node, column string) (is bool) {
-	Trace(step, column, func(source *Source, name string) { is = is || name == source.ProcessingTime })
-	return is
+func IsProcessingTime(step Node, column string) bool {
+	return Tracer(func(source *Source, name string) bool { return name == source.ProcessingTime })(step, column)
 }
 
 // Expressions returns what a step computes, apart from the keys that it compares.

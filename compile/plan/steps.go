@@ -60,6 +60,9 @@ type Filter struct {
 	Properties
 	Input     Node
 	Predicate *Expr
+	// Pinned is set where Predicate can fail on rows that an earlier step removes,
+	// under a condition that it cannot repeat. An engine must not move it ahead of its input.
+	Pinned bool
 }
 
 // The columns that a [Window] adds.

@@ -45,10 +45,9 @@ func (w *Writer) Standard(step plan.Node) *Select {
 	}
 }
 
-// evaluate returns a SELECT of input's rows, and the SQL of expressions over
+// evaluate returns s, which holds input's rows, and the SQL of expressions over
 // it that write produces. Any helper columns are already defined.
-func (w *Writer) evaluate(input plan.Node, site plan.Site, exprs []*plan.Expr, write func(*Scope) []string) (*Select, []string) {
-	s := w.Open(input, columnsOf(exprs)...)
+func (w *Writer) evaluate(s *Select, input plan.Node, site plan.Site, write func(*Scope) []string) (*Select, []string) {
 	scope := w.Scope(input, site, &w.Errors)
 	scope.Column = s.Column
 	sql := write(scope)
@@ -89,7 +88,8 @@ func (w *Writer) project(n *plan.Project) *Select {
 	if computed == nil {
 		s = w.Step(n.Input)
 	} else {
-		s, sql = w.evaluate(n.Input, n.Site, computed, func(scope *Scope) []string { return scope.Write(computed...) })
+		s = w.Open(n.Input, columnsOf(computed)...)
+		s, sql = w.evaluate(s, n.Input, n.Site, func(scope *Scope) []string { return scope.Write(computed...) })
 	}
 	items := make([]Item, len(n.Outputs))
 	for i, out := range n.Outputs {
@@ -105,7 +105,11 @@ func (w *Writer) project(n *plan.Project) *Select {
 }
 
 func (w *Writer) filter(n *plan.Filter) *Select {
-	s, terms := w.evaluate(n.Input, n.Site, []*plan.Expr{n.Predicate}, func(scope *Scope) []string {
+	s := w.Open(n.Input, columnsOf([]*plan.Expr{n.Predicate})...)
+	if n.Pinned && w.Fence != nil {
+		s = w.Close(s)
+	}
+	s, terms := w.evaluate(s, n.Input, n.Site, func(scope *Scope) []string {
 		return []string{scope.Term(n.Predicate)}
 	})
 	s.Where = append(s.Where, terms...)

@@ -70,11 +70,15 @@ func (s Schema) Validate() error {
 	return nil
 }
 
+const longestName = 1024
+
 // ValidateName says why no engine could hold a column of that name, or returns nil.
 func ValidateName(name string) error {
 	switch {
 	case name == "":
 		return errors.New("a name is empty")
+	case len(name) > longestName:
+		return fmt.Errorf("name %.40q... is over %d bytes long", name, longestName)
 	case !utf8.ValidString(name) || strings.ContainsRune(name, 0):
 		return fmt.Errorf("name %q is not UTF-8 text without NUL", name)
 	}

@@ -42,7 +42,10 @@ const MaxPrecision = 38
 // Type is the type of a column or value. Whether a column can be NULL belongs
 // to its [Field]. Compare types with [Type.Equal].
 type Type struct {
-	kind             Kind
+	kind Kind
+	// depth and inner measure a nested type, up to just past their limits.
+	depth            uint8
+	inner            uint16
 	precision, scale int16
 	// children holds an array's element, a map's key and value, or a struct's
 	// fields. It is a pointer to keep Type two words long.
@@ -75,12 +78,12 @@ func Decimal(precision, scale int) Type {
 
 // Array is a list of elements, any of which may be NULL.
 func Array(element Type) Type {
-	return Type{kind: KindArray, children: &Schema{{Name: "element", Type: element}}}
+	return nested(KindArray, Schema{{Name: "element", Type: element}})
 }
 
 // Map holds values by key. Keys are strings or integers.
 func Map(key, value Type) Type {
-	return Type{kind: KindMap, children: &Schema{{Name: "key", Type: key}, {Name: "value", Type: value}}}
+	return nested(KindMap, Schema{{Name: "key", Type: key}, {Name: "value", Type: value}})
 }
 
 // Struct is a record of named fields, any of which may be NULL.
@@ -89,8 +92,26 @@ func Struct(fields ...Field) Type {
 	for i, f := range fields {
 		children[i] = Field{Name: f.Name, Type: f.Type}
 	}
-	return Type{kind: KindStruct, children: &children}
+	return nested(KindStruct, children)
 }
+
+// Limits on a nested type. Its parts may be shared, so one that is built in a
+// loop can be exponentially large to write out.
+const (
+	mostDepth = 32
+	mostParts = 10_000
+)
+
+func nested(kind Kind, children Schema) Type {
+	t := Type{kind: kind, children: &children}
+	for _, f := range children {
+		t.depth, t.inner = max(t.depth, min(f.Type.depth, mostDepth)+1), min(t.inner+f.Type.inner+1, mostParts)
+	}
+	return t
+}
+
+// Parts counts t and the types inside it, at any depth.
+func (t Type) Parts() int { return 1 + int(t.inner) }
 
 // Kind returns the type's kind.
 func (t Type) Kind() Kind { return t.kind }
@@ -124,7 +145,7 @@ func (t Type) IsNested() bool { return t.children != nil }
 
 // Equal reports whether t and u are the same type.
 func (t Type) Equal(u Type) bool {
-	if t.children == nil || u.children == nil {
+	if t.children == nil || u.children == nil || t == u {
 		return t == u
 	}
 	return t.kind == u.kind && slices.EqualFunc(*t.children, *u.children, func(a, b Field) bool {
@@ -137,6 +158,8 @@ func (t Type) Validate() error {
 	switch {
 	case t.kind == KindInvalid:
 		return errors.New("the type is missing")
+	case t.depth > mostDepth || t.Parts() > mostParts:
+		return fmt.Errorf("the type is nested over %d deep or has over %d parts", mostDepth, mostParts)
 	case t.kind == KindDecimal && (t.precision < 1 || t.precision > MaxPrecision || t.scale < 0 || t.scale > t.precision):
 		return fmt.Errorf("%s needs a precision from 1 to %d and a scale from 0 to the precision", t, MaxPrecision)
 	case t.kind == KindMap && t.Key().kind != KindString && !t.Key().IsInteger():
