@@ -40,6 +40,7 @@ func TestEachMistakeGivesOneErrorAtItsLine(t *testing.T) {
 	s, other, table := stream("s"), stream("other"), bounded("table")
 	counts := s.GroupBy(id).Agg(expr.Count().As("n"))
 	sameID := id.Of(s).Eq(id.Of(other))
+	keyed, upserts := stream("keyed").PrimaryKey(id), connectors.Kafka{Topic: "t", Upsert: true}
 	plain := expr.CreateSource("plain", kafka, when, id)
 	near := when.Of(plain).Between(when.Of(s), when.Of(s).Add(time.Hour))
 	upper := &op.Function{Name: "f", Params: []types.Type{types.String}, Result: types.String, Implementations: []op.Implementation{op.SQL{For: "x"}}}
@@ -99,7 +100,9 @@ func TestEachMistakeGivesOneErrorAtItsLine(t *testing.T) {
 
 		refusedSink("is append-only, but the step «aggregate n = count_rows() per id»", expr.CreateSink("out", counts, kafka)),
 		refusedSink("upserts by (n), but the result's key is (id)", expr.CreateSink("out", counts, connectors.Kafka{Topic: "t", Upsert: true, Key: []string{"n"}})),
-		refusedSink("nothing makes the result's rows unique", expr.CreateSink("out", counts.Drop(id), connectors.Kafka{Topic: "t", Upsert: true})),
+		refusedSink("loses the key (id); a row may match several", expr.CreateSink("out", keyed.LeftJoin(table, id.Of(keyed).Eq(id.Of(table))).Select(id.Of(keyed)), upserts)),
+		refusedSink("nothing makes the result's rows unique; use GroupBy", expr.CreateSink("out", s, upserts)),
+		refusedSink("loses the key (id); keep those columns", expr.CreateSink("out", counts.Drop(id), connectors.Kafka{Topic: "t", Upsert: true})),
 		refusedSink(`two columns named "at"`, expr.CreateSink("out", s.Join(other, sameID), kafka)),
 		refusedSink("has no connector", expr.CreateSink("out", s, nil)),
 	} {

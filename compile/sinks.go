@@ -62,18 +62,26 @@ func checkSinks(c *compilation) {
 				c.errs.Add(err)
 			}
 		case sink.Input.Props().Updating && !writes.Changes:
-			c.errs.Add(plan.Refuse(sink.Site, "sink %q is append-only, but %s revises earlier rows", sink.Name, reviser(sink.Input)).
-				Instead("write to an upsert sink with a key, or put that step in a window"))
+			cause, remedy := reviser(sink.Input), "write to an upsert sink (Kafka, Postgres or Table with Upsert set)"
+			if _, changelog := cause.(*plan.Source); !changelog {
+				remedy += ", or put that step in a window"
+			}
+			c.refuse(sink.Site, "sink %q is append-only, but %s revises earlier rows", sink.Name, mention(cause)).Instead("%s", remedy)
 		}
 	}
 }
 
-// reviser names the step that makes an updating result so.
-func reviser(step plan.Node) string {
+// reviser returns the step that makes an updating result so.
+func reviser(step plan.Node) plan.Node {
 	for step.Props().Emit != plan.Revising {
 		inputs := step.Inputs()
 		step = *inputs[slices.IndexFunc(inputs, func(input *plan.Node) bool { return (*input).Props().Updating })]
 	}
+	return step
+}
+
+// mention names a step and its place, for a message about another.
+func mention(step plan.Node) string {
 	name := "the step «" + step.Describe() + "»"
 	if place := step.Props().Site.String(); place != "" {
 		name += " at " + filepath.Base(place)
@@ -96,11 +104,33 @@ func settleKey(sink *plan.Sink, asked []string) *plan.Error {
 		return plan.Refuse(sink.Site, "sink %q upserts, but the result is one row with no key", sink.Name).
 			Instead("add a constant column, and name it as the sink's key")
 	case len(keys) == 0:
-		return plan.Refuse(sink.Site, "sink %q upserts, but nothing makes the result's rows unique", sink.Name).
-			Instead("select the keys of its GroupBy, use KeepLast, or declare a PrimaryKey on the source")
+		return noKey(sink)
 	default:
 		return plan.Refuse(sink.Site, "sink %q upserts by (%s), but the result's key is (%s)", sink.Name, strings.Join(asked, ", "), strings.Join(keys[0], ", ")).
 			Instead("use that key, or leave the sink's key out")
 	}
 	return nil
+}
+
+// noKey refuses an upsert of rows with no key, and names the last step that had one to lose.
+func noKey(sink *plan.Sink) *plan.Error {
+	const cause = "sink %q upserts, but nothing makes the result's rows unique"
+	for _, step := range slices.Backward(plan.Walk(sink.Input)) {
+		for _, input := range step.Inputs() {
+			keys := (*input).Props().Unique
+			if len(step.Props().Unique) > 0 || len(keys) == 0 || len(keys[0]) == 0 {
+				continue
+			}
+			lost := plan.Refuse(sink.Site, cause+": %s loses the key (%s)", sink.Name, mention(step), strings.Join(keys[0], ", "))
+			switch step.(type) {
+			case *plan.Project:
+				return lost.Instead("keep those columns")
+			case *plan.Join:
+				return lost.Instead("a row may match several of the other side; declare a PrimaryKey on that source and join on all of it")
+			default:
+				return lost.Instead("follow it with GroupBy or KeepLast")
+			}
+		}
+	}
+	return plan.Refuse(sink.Site, cause, sink.Name).Instead("use GroupBy or KeepLast, or declare a PrimaryKey on the source")
 }

@@ -37,7 +37,7 @@ func (c *compilation) needTime(site plan.Site, input plan.Node, column, what str
 func lostWatermark(site plan.Site, input plan.Node, column, what string) *plan.Error {
 	props := input.Props()
 	if props.Updating {
-		return plan.Refuse(site, "%s needs an append-only input, but %s revises earlier rows", what, reviser(input)).
+		return plan.Refuse(site, "%s needs an append-only input, but %s revises earlier rows", what, mention(reviser(input))).
 			Instead("put that step in a window, or after this one")
 	}
 	e := plan.Refuse(site, "%s needs a time with a watermark, and %q has none", what, column)

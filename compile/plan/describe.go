@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/egret/egret/expr/op"
+	"github.com/egret/egret/expr/types"
 )
 
 var infix = map[*op.Op]string{
@@ -27,6 +28,8 @@ func (e *Expr) describe(b *strings.Builder, nested bool) {
 		b.WriteString("…")
 	case e.IsColumn():
 		b.WriteString(e.Column)
+	case e.IsLiteral() && e.NotNull && e.Type == types.Interval && e.Value.Duration().Milliseconds() == e.Value.Int():
+		b.WriteString(e.Value.Duration().String())
 	case e.IsLiteral():
 		b.WriteString(e.Value.String())
 	case e.Op == op.Widen:
