@@ -3,37 +3,59 @@ package callsite
 
 import (
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
-// builders is the prefix of the functions that build nodes for the user.
-const builders = "github.com/egret/egret/expr"
+const module = "github.com/egret/egret/"
 
-// Site is a place in the user's source. It keeps raw program counters, since
-// only an error needs them turned into a file and line. The zero Site is unknown.
-type Site struct{ callers [6]uintptr }
+// builders start the names of the functions that build nodes for the user.
+var builders = []string{module + "expr.", module + "expr/", module + "backends/spark.", module + "backends/spark/delta."}
 
-// Here returns the place that called into package expr.
+// Site is a place in the user's source. It is a program counter, since only an
+// error needs a file and line. The zero Site is unknown.
+type Site struct{ pc uintptr }
+
+// Here returns the place that called into the builders.
 func Here() Site {
-	var s Site
-	runtime.Callers(3, s.callers[:]) // past Callers, Here and the builder
-	return s
+	// Each frame costs time to unwind, and the user's is mostly among the first.
+	const past, few = 3, 2 // past Callers, Here and the builder
+	var pcs [16]uintptr
+	for _, frames := range [][]uintptr{pcs[:few], pcs[:]} {
+		for _, pc := range frames[:runtime.Callers(past, frames)] {
+			if site := (Site{pc}); !site.inBuilder() {
+				return site
+			}
+		}
+	}
+	return Site{}
+}
+
+// inBuilders remembers what inBuilder has found.
+var inBuilders sync.Map
+
+func (s Site) inBuilder() bool {
+	inside, known := inBuilders.Load(s)
+	if !known {
+		frame := s.frame()
+		inside = !strings.HasSuffix(frame.File, "_test.go") &&
+			slices.ContainsFunc(builders, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) })
+		inBuilders.Store(s, inside)
+	}
+	return inside == true
+}
+
+func (s Site) frame() runtime.Frame {
+	frame, _ := runtime.CallersFrames([]uintptr{s.pc}).Next()
+	return frame
 }
 
 // Position returns the file and line, or "" and 0 where they are unknown.
 func (s Site) Position() (file string, line int) {
-	frames := runtime.CallersFrames(s.callers[:])
-	for {
-		frame, more := frames.Next()
-		rest, inside := strings.CutPrefix(frame.Function, builders)
-		if !inside || strings.HasPrefix(rest, "_test.") {
-			return frame.File, frame.Line
-		}
-		if !more {
-			return "", 0
-		}
-	}
+	frame := s.frame()
+	return frame.File, frame.Line
 }
 
 // String returns "file:line", or "" where that is unknown.
