@@ -163,7 +163,8 @@ func fieldReports() relationGroup {
 	payments := tableOf("payments", lines(trailingPayments), at, key, val)
 
 	id, qty := col.Int32("id"), col.String("qty")
-	orders := tableOf("orders", lines("1 12; 2 n/a; 3 0; 4 7"), id, qty).Filter(qty.Ne(lit.String("n/a")))
+	allOrders, numbers := tableOf("orders", lines("1 12; 2 n/a; 3 0; 4 7"), id, qty), tableOf("numbers", lines("12; 0; 7"), qty)
+	orders, positive := allOrders.Filter(qty.Ne(lit.String("n/a"))), qty.Cast(types.Int32).Gt(lit.Int(0))
 
 	kind := col.String("kind")
 	sums := tableOf("moves", lines("north in 10; north in 5; north out 4; south in 7; south out 9; west in 3"), key, kind, val).
@@ -175,6 +176,10 @@ func fieldReports() relationGroup {
 		gives("filter_after_total", filterAfterTotal(readings), "20 25; 30 56"),
 		gives("filter_guards_filter", orders.Filter(qty.Cast(types.Int32).Gt(lit.Int(0))).Select(id), "1; 4"),
 		gives("filter_guards_mutate", orders.Mutate(val.Set(qty.Cast(types.Int64))).Filter(val.Gt(lit.Int(0))).Select(id, val), "1 12; 4 7"),
+		gives("subquery_guards_filter", allOrders.Filter(qty.InTable(numbers, qty), positive).Select(id), "1; 4"),
+		gives("filter_guards_past_frame", orders.Mutate(total.Set(id.Sum().Over(expr.PartitionBy(qty)))).Filter(positive).Select(total), "1; 4"),
+		gives("filter_guards_past_group", orders.GroupBy(qty).Agg(total.Set(id.Sum())).Filter(positive).Select(total), "1; 4"),
+		gives("filter_guards_past_union", orders.Union(orders).Filter(positive).Select(id), "1; 1; 4; 4"),
 		gives("two_branches", in.Join(out, key.Of(in).Eq(key.Of(out))).Select(key, total.Of(in).Sub(total.Of(out)).As("net")), "north 11; south -2"),
 		gives("same_names", a.Join(b, id.Of(a).Eq(id.Of(b))).Join(c, id.Of(a).Eq(id.Of(c))).
 			Select(key.Of(a).As("x"), key.Of(b).As("y"), key.Of(c).As("z")), "a1 b1 c1"),

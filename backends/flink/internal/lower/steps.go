@@ -77,7 +77,7 @@ func (l *lowering) project(n *plan.Project) *sqlgen.Select {
 func (l *lowering) filter(n *plan.Filter) *sqlgen.Select {
 	copied := *n
 	copied.Predicate = l.overPlainTimes(n.Input, n.Predicate)
-	if !l.streaming || !l.followsState(n.Input) {
+	if !n.Pinned && (!l.streaming || !l.followsState(n.Input)) {
 		return l.Standard(&copied)
 	}
 	// Flink would move the filter into or ahead of the step that keeps state. That
