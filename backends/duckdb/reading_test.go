@@ -100,6 +100,9 @@ func TestBadRecordsNameTheirPlace(t *testing.T) {
 	}{
 		"cut short":        {json, "\uFEFF" + lines(good, "", `{"id":`, good), 3, "", `{"id":`, "is not valid JSON"},
 		"two objects":      {json, lines(good, good+good, good), 2, "", good + good, "is not valid JSON"},
+		"bare NaN":         {json, lines(good, `{"at":"2024-03-01","x":NaN}`, good), 2, "", `{"at":"2024-03-01","x":NaN}`, "is not valid JSON"},
+		"trailing comma":   {json, lines(good, `{"at":"2024-03-01",}`, good), 2, "", `{"at":"2024-03-01",}`, "is not valid JSON"},
+		"half a pair":      {json, lines(good, `{"at":"\ud83d"}`, good), 2, "", `{"at":"\ud83d"}`, "surrogate pair"},
 		"not an object":    {json, lines(good, "null", good), 2, "", "null", "is not a JSON object"},
 		"not UTF-8":        {json, lines(good, "{\"x\":\"\xe9\"}", good), 2, "", "{\"x\":\"\xe9\"}", "is not UTF-8"},
 		"fraction":         {json, lines(good, `{"at":"2024-03-01","id":1.7}`, good), 2, "id", "1.7", "is not a valid int64"},
@@ -280,7 +283,7 @@ func TestFileChangesAreNeverSilent(t *testing.T) {
 // even when they take several batches.
 func TestWaitingFilesLoseNoRow(t *testing.T) {
 	p := newPlace(t)
-	padding := strings.Repeat(strings.Repeat(" ", 1<<20)+"\n", 40)
+	padding := strings.Repeat(strings.Repeat(" ", 1<<20)+"\n", 160)
 	for i, minute := range []int{3, 2, 0, 1} {
 		file := fmt.Sprint("file", i)
 		p.write(file, lines(event(minute*60, 1))+padding+lines(event(minute*60+59, 2)))
@@ -308,7 +311,7 @@ func TestRowsKeepTheirOrder(t *testing.T) {
 func TestLineNumbersHoldAcrossBatchesAndRestarts(t *testing.T) {
 	p := newPlace(t)
 	table := expr.CreateSource("in", p.in(nil), id)
-	const count = 70
+	const count = 280
 	content := strings.Repeat(`{"id":1}`+strings.Repeat(" ", 1<<20)+"\n", count)
 	p.write("a", content+"oops\n")
 	before, err := p.collect(table, backends.Once)

@@ -131,13 +131,14 @@ func FromText(text *Expr, to types.Type, epoch connectors.EpochUnit) *Expr {
 	case to == types.Bytes:
 		return Call(op.FromBase64, text)
 	case to == types.Time && epoch != connectors.NoEpoch:
-		return fromEpoch(CallAs(types.Int64, op.Parse, text), epoch)
+		return FromEpoch(CallAs(types.Int64, op.Parse, text), epoch)
 	}
 	converted, _, _ := convert(text, to) // a string converts to every flat type
 	return converted
 }
 
-func fromEpoch(count *Expr, epoch connectors.EpochUnit) *Expr {
+// FromEpoch reads an int64 count of a unit as a time, as [FromText] does.
+func FromEpoch(count *Expr, epoch connectors.EpochUnit) *Expr {
 	unit := op.UnitMicrosecond
 	switch epoch {
 	case connectors.Seconds:

@@ -1,13 +1,12 @@
 package codec
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/egret/egret/backends/duckdb/internal/record"
@@ -16,35 +15,29 @@ import (
 	"github.com/egret/egret/expr/types"
 )
 
-// State is what Go found out about a record before it handed it over.
-type State = int32
-
-// The states of a record.
-const (
-	Readable State = iota
-	Unreadable
-	Tombstone
-)
-
-// Decoder reads the records of files or of a Kafka topic.
+// Decoder reads the records of files or of a Kafka topic. Go cuts a record into
+// cells and parses the commonest types, and the SQL of its [Load] does the rest.
+// It is safe for concurrent use.
 type Decoder struct {
 	Load
-	// Columns are those of [Feed]: seq, state, the cells, and last, if
-	// Numbered, a Kafka record's partition, offset and timestamp.
-	Columns  types.Schema
-	Cells    int
-	Numbered bool
+	// Columns are those of [Feed]: seq, state, the cells, and last, if the job
+	// reads any of them, a Kafka record's partition, offset and timestamp.
+	Columns types.Schema
 	// Format finds the records of a file.
 	Format record.Format
 	// Epoch is the unit of times that are numbers.
 	Epoch connectors.EpochUnit
 
+	// kinds and fields say how Go keeps each cell, and which column it is for.
+	kinds  []record.Kind
+	fields types.Schema
+
 	value, key part
 	// extraAt is the first of the cells that are not parsed from the record:
 	// the values of column=value folders, or a Kafka key taken whole.
-	extraAt    int
-	upsert     bool
-	jsonPrefix []string // the keys above a JSON record's fields
+	extraAt          int
+	upsert, numbered bool
+	jsonPrefix       []string // the keys above a JSON record's fields
 }
 
 // part is a value or a key, and where each of its fields is.
@@ -70,11 +63,33 @@ func newDecoding(source *plan.Source) *decoding {
 	return &decoding{d, loader{source: source, from: Feed + "()", malformed: []string{fmt.Sprint("state = ", Unreadable)}}}
 }
 
-func (d *decoding) cell(t types.Type) string {
-	name := fmt.Sprint("cell", d.Cells)
-	d.Cells++
+// cell adds a column of the feed that Go hands over as it is.
+func (d *decoding) cell(t types.Type) string { return d.parsedCell(t, record.AsText, types.Field{}) }
+
+func (d *decoding) parsedCell(t types.Type, kind record.Kind, of types.Field) string {
+	name := "cell" + strconv.Itoa(len(d.kinds))
+	d.kinds, d.fields = append(d.kinds, kind), append(d.fields, of)
 	d.Columns = append(d.Columns, types.Field{Name: name, Type: t})
 	return name
+}
+
+var parsedInGo = map[types.Kind]record.Kind{
+	types.KindInt32: record.AsInt32, types.KindInt64: record.AsInt64,
+	types.KindFloat32: record.AsFloat32, types.KindFloat64: record.AsFloat64,
+}
+
+// textField adds the cell of a field that arrives as text.
+func (d *decoding) textField(f types.Field, text parser) field {
+	switch kind, parsed := parsedInGo[f.Type.Kind()]; {
+	case parsed:
+		return field{d.parsedCell(f.Type, kind, f), unchanged}
+	case f.Type == types.Time && text.epoch == connectors.NoEpoch:
+		return field{"make_timestamp(" + d.parsedCell(types.Int64, record.AsMicros, f) + ")", unchanged}
+	case f.Type == types.Time:
+		return field{d.parsedCell(types.Int64, record.AsInt64, f), text.fromEpoch}
+	default:
+		return field{d.cell(types.String), text.conversion(f.Type)}
+	}
 }
 
 func (d *decoding) finish(fields map[string]field) *Decoder {
@@ -89,9 +104,9 @@ func (d *decoding) finish(fields map[string]field) *Decoder {
 // come from column=value folders, and not from the records.
 func ForFiles(source *plan.Source, format connectors.Format, folders []string) *Decoder {
 	d := newDecoding(source)
-	d.value, d.Epoch = d.part(format, without(source.Declared, folders), without(source.Fields, folders), "TRUE"), connectors.EpochOf(format)
+	d.value, d.Epoch = d.part(format, without(source.Declared, folders), without(source.Fields, folders)), connectors.EpochOf(format)
 	fields := maps.Clone(d.value.fields)
-	d.extraAt = d.Cells
+	d.extraAt = len(d.kinds)
 	for _, name := range folders {
 		column, _ := source.Declared.Field(name)
 		fields[name] = field{d.cell(types.String), parser{}.conversion(column.Type)}
@@ -108,12 +123,10 @@ func ForKafka(source *plan.Source, kafka connectors.Kafka) *Decoder {
 	if keyOutside {
 		outside = append(outside, kafka.Key...)
 	}
-	present := "TRUE"
 	if d.upsert = kafka.Upsert; d.upsert {
 		d.deleted = fmt.Sprint("(state = ", Tombstone, ")")
-		present = "NOT " + d.deleted
 	}
-	d.value, d.Epoch = d.part(kafka.Encoding(), without(source.Declared, outside), without(source.Fields, outside), present), connectors.EpochOf(kafka.Encoding())
+	d.value, d.Epoch = d.part(kafka.Encoding(), without(source.Declared, outside), without(source.Fields, outside)), connectors.EpochOf(kafka.Encoding())
 	fields := maps.Clone(d.value.fields)
 	if keyOutside || d.upsert {
 		d.readKey(kafka, fields, keyOutside)
@@ -129,11 +142,7 @@ func (d *decoding) readKey(kafka connectors.Kafka, fields map[string]field, alwa
 		column, _ := d.source.Declared.Field(name)
 		columns = append(columns, column)
 	}
-	present := d.deleted
-	if always {
-		present = "TRUE"
-	}
-	d.key = d.part(kafka.KeyEncoding(), columns, columns, present)
+	d.key = d.part(kafka.KeyEncoding(), columns, columns)
 	for _, column := range columns {
 		inValue, inKey := fields[column.Name], d.key.fields[column.Name]
 		if !always && inValue.sql != "" {
@@ -149,7 +158,7 @@ func (d *decoding) readKey(kafka connectors.Kafka, fields map[string]field, alwa
 }
 
 func (d *decoding) readMetadata(metadata connectors.KafkaMetadata, fields map[string]field) {
-	d.extraAt = d.Cells
+	d.extraAt = len(d.kinds)
 	if key, used := d.source.Fields.Field(metadata.Key); used {
 		fields[key.Name] = field{d.cell(types.Bytes), func(given string) (string, string) {
 			if key.Type == types.String {
@@ -165,38 +174,40 @@ func (d *decoding) readMetadata(metadata connectors.KafkaMetadata, fields map[st
 	}
 	for _, f := range d.source.Fields {
 		if sql, ok := numbers[f.Name]; ok {
-			fields[f.Name], d.Numbered = field{cast(sql, f.Type), unchanged}, true
+			fields[f.Name], d.numbered = field{cast(sql, f.Type), unchanged}, true
 		}
 	}
-	if d.Numbered {
+	if d.numbered {
 		for _, name := range []string{"kafka_partition", "kafka_offset", "kafka_millis"} {
 			d.Columns = append(d.Columns, types.Field{Name: name, Type: types.Int64})
 		}
 	}
 }
 
-// part lays out the cells of one format. Present tests for the records that have it.
-func (d *decoding) part(format connectors.Format, declared, wanted types.Schema, present string) part {
-	p := part{format: format, from: d.Cells, fields: map[string]field{}}
+// part lays out the cells of one format.
+func (d *decoding) part(format connectors.Format, declared, wanted types.Schema) part {
+	p := part{format: format, from: len(d.kinds), fields: map[string]field{}}
 	text := parser{epoch: connectors.EpochOf(format)}
 	var framing record.Format
 	switch format := format.(type) {
-	case connectors.JSON, connectors.Debezium:
-		objects := record.JSON{}
-		for i, sql := range d.document(format, wanted, present) {
-			p.fields[wanted[i].Name] = field{sql, text.conversion(wanted[i].Type)}
-			if holds(wanted[i].Type, types.KindDecimal) {
-				objects.Exact = append(objects.Exact, wanted[i].Name)
-			}
+	case connectors.JSON:
+		objects := record.NewJSON()
+		for i, f := range wanted {
+			objects.Want([]string{f.Name}, i, holds(f.Type, types.KindDecimal))
+			p.fields[f.Name] = d.textField(f, text)
 		}
 		framing, p.splitter = objects, objects
+	case connectors.Debezium:
+		events := d.events(format, wanted, text, p.fields)
+		framing, p.splitter = events, events
 	case connectors.CSV:
 		csv := record.NewCSV(format, declared.Names(), wanted.Names())
 		for i, f := range wanted {
-			p.fields[f.Name] = field{csvText(d.cell(types.String), f.Type), text.conversion(f.Type)}
+			p.fields[f.Name] = d.textField(f, text)
 			csv.Required = csv.Required || f.NotNull || f.Name == d.source.EventTime
-			if f.Type.IsNested() && holds(f.Type, types.KindDecimal) {
-				csv.Exact = append(csv.Exact, i)
+			csv.Cells[i] = record.CSVCell{
+				EmptyIsNull: f.Type != types.String && f.Type != types.Bytes,
+				Exact:       f.Type.IsNested() && holds(f.Type, types.KindDecimal),
 			}
 		}
 		framing, p.splitter = csv, csv.Positional()
@@ -206,120 +217,48 @@ func (d *decoding) part(format connectors.Format, declared, wanted types.Schema,
 			if _, raw := format.(connectors.Raw); raw && f.Type == types.Bytes {
 				p.fields[f.Name] = field{d.cell(types.Bytes), unchanged}
 			} else {
-				p.fields[f.Name], p.splitter = field{d.cell(types.String), text.conversion(f.Type)}, record.Text{}
+				p.fields[f.Name], p.splitter = d.textField(f, text), record.Text{}
 			}
 		}
 	}
-	if p.to = d.Cells; d.Format == nil {
+	if p.to = len(d.kinds); d.Format == nil {
 		d.Format = framing
 	}
 	return p
 }
 
-// document parses a JSON cell once, and returns the text of each wanted field.
-func (d *decoding) document(format connectors.Format, wanted types.Schema, present string) []string {
-	cell := d.cell(types.String)
-	name := cell + "_texts"
-	var paths []string
-	at := func(path string) string {
-		paths = append(paths, path)
-		return fmt.Sprintf("%s[%d]", name, len(paths))
+// events reads a Debezium event as an upsert of its "after" or a deletion of the
+// key in its "before". An update that changes the key is both. Which of the two
+// must parse depends on the event, so all is left as text.
+func (d *decoding) events(debezium connectors.Debezium, wanted types.Schema, text parser, fields map[string]field) record.Events {
+	var envelope []string
+	if debezium.Wrapped {
+		envelope = []string{"payload"}
 	}
-	malformed := name + " IS NULL"
-	var fields []string
-	if debezium, ok := format.(connectors.Debezium); ok {
-		fields, malformed = d.event(debezium, wanted, at)
-	} else {
-		fields = each(wanted, func(f types.Field) string { return at(pointer(f.Name)) })
+	d.jsonPrefix = slices.Concat(envelope, []string{"after"})
+	events, first := record.NewEvents(envelope), len(d.kinds)
+	operation := d.cell(types.String)
+	at := func(side string, f types.Field) string {
+		events.Want(slices.Concat(envelope, []string{side, f.Name}), len(d.kinds)-first, holds(f.Type, types.KindDecimal))
+		return d.cell(types.String)
 	}
-	if len(paths) == 0 {
-		at("/") // the record must still be JSON
-	}
-	if present != "TRUE" {
-		malformed += " AND " + present
-	}
-	d.documents = append(d.documents, "try(json_extract_string("+cell+", ["+list(paths, Text)+"])) AS "+name)
-	d.malformed = append(d.malformed, malformed)
-	return fields
-}
-
-// event reads a Debezium event as an upsert of its "after" or a deletion of the
-// key in its "before". An update that changes the key is both.
-func (d *decoding) event(debezium connectors.Debezium, wanted types.Schema, at func(path string) string) (fields []string, malformed string) {
-	envelope := ""
-	if d.jsonPrefix = []string{"after"}; debezium.Wrapped {
-		envelope, d.jsonPrefix = "/payload", []string{"payload", "after"}
-	}
-	operation := at(envelope + "/op")
 	var keyChanged []string
 	for _, f := range wanted {
-		text := at(envelope + "/after" + pointer(f.Name))
+		given := at("after", f)
 		if slices.Contains(d.source.Key, f.Name) {
-			before := at(envelope + "/before" + pointer(f.Name))
-			keyChanged = append(keyChanged, before+" <> "+text)
-			text = "CASE WHEN removes THEN " + before + " ELSE " + text + " END"
+			before := at("before", f)
+			keyChanged = append(keyChanged, before+" <> "+given)
+			given = "CASE WHEN removes THEN " + before + " ELSE " + given + " END"
 		}
-		fields = append(fields, text)
+		fields[f.Name] = field{given, text.conversion(f.Type)}
 	}
 	d.deleted = "removes"
 	d.changes = []string{"unnest(CASE WHEN " + cmp.Or(strings.Join(keyChanged, " OR "), "FALSE") + " THEN [TRUE, FALSE] ELSE [" + operation + " = 'd'] END) AS removes"}
-	return fields, "coalesce(" + operation + ", '') NOT IN ('c', 'r', 'u', 'd')"
+	return events
 }
 
 func without(schema types.Schema, names []string) types.Schema {
 	return slices.DeleteFunc(slices.Clone(schema), func(f types.Field) bool { return slices.Contains(names, f.Name) })
-}
-
-// Extra returns the cells that are not parsed from the record.
-func (d *Decoder) Extra(cells [][]byte) [][]byte { return cells[d.extraAt:] }
-
-// Ignores reports whether a Kafka value stands for no row: it is blank, or is
-// a tombstone on a topic where those mean nothing.
-func (d *Decoder) Ignores(value []byte) bool {
-	_, raw := d.value.format.(connectors.Raw)
-	return !d.upsert && !raw && len(bytes.TrimSpace(value)) == 0
-}
-
-// SplitMessage sets the cells of a Kafka record.
-func (d *Decoder) SplitMessage(key, value []byte, cells [][]byte) (State, error) {
-	clear(cells)
-	if extra := d.Extra(cells); len(extra) > 0 {
-		extra[0] = key
-	}
-	state := Readable
-	if value == nil && d.upsert {
-		state = Tombstone
-	} else if err := d.value.split(value, cells); err != nil {
-		return Unreadable, err
-	}
-	if _, raw := d.value.format.(connectors.Raw); d.key.splitter == nil || state == Readable && !raw {
-		return state, nil
-	}
-	if key == nil {
-		return Unreadable, errors.New("has no key")
-	}
-	if err := d.key.split(key, cells); err != nil {
-		return Unreadable, fmt.Errorf("has a key that %w", err)
-	}
-	return state, nil
-}
-
-func (p part) split(data []byte, cells [][]byte) error {
-	if len(data) > record.MaxSize {
-		return record.ErrTooLarge
-	}
-	if _, csv := p.format.(connectors.CSV); csv {
-		data = bytes.TrimRight(record.TrimBOM(data), "\r\n")
-	}
-	return p.splitter.Split(data, cells[p.from:p.to])
-}
-
-// Flaw says why DuckDB found a record malformed that Go could split.
-func (d *Decoder) Flaw(data []byte) error {
-	if _, debezium := d.value.format.(connectors.Debezium); debezium && json.Valid(data) {
-		return errors.New(`is not a Debezium event whose "op" is c, r, u or d (the format's setting "wrapped" says whether events lie under "payload")`)
-	}
-	return record.JSONFlaw(data)
 }
 
 // ByName reports whether a field is looked up by its name in each record, so

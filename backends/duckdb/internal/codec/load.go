@@ -42,8 +42,6 @@ func (l Load) Given(field int, seq int64) string {
 type loader struct {
 	source *plan.Source
 	from   string
-	// documents are items that fields are then taken from.
-	documents []string
 	// changes, if set, makes one row of a record for each change that it holds.
 	changes []string
 	// malformed are the tests for a record that is bad as a whole.
@@ -92,7 +90,6 @@ func (l *loader) load() Load {
 			from = name
 		}
 	}
-	layer("documents", l.documents)
 	layer("changes", l.changes)
 	layer("fields", l.givens)
 	layer("typed", l.values)

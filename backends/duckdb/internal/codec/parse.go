@@ -13,12 +13,8 @@ import (
 // parser reads typed values from text. A nested value's text is JSON.
 type parser struct{ epoch connectors.EpochUnit }
 
-// csvText takes an empty field as NULL, quoted or not, unless the type has an empty value.
-func csvText(cell string, t types.Type) string {
-	if t == types.String || t == types.Bytes {
-		return cell
-	}
-	return "nullif(" + cell + ", '')"
+func (p parser) fromEpoch(count string) (value, faulty string) {
+	return apply(count, types.Int64, func(count *plan.Expr) *plan.Expr { return plan.FromEpoch(count, p.epoch) }), ""
 }
 
 func (p parser) conversion(t types.Type) conversion {

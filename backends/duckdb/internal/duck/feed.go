@@ -63,14 +63,14 @@ func (r *Row) SetInt32(column int, n int32) { set(r, column, n) }
 // SetInt64 sets an int64 column.
 func (r *Row) SetInt64(column int, n int64) { set(r, column, n) }
 
-// SetBytes sets a string or bytes column. Nil is NULL, as is a string that is not UTF-8.
-func (r *Row) SetBytes(column int, data []byte) {
-	if data == nil {
-		set[any](r, column, nil)
-		return
-	}
-	set(r, column, data)
-}
+// SetFloat64 sets a float column.
+func (r *Row) SetFloat64(column int, f float64) { set(r, column, f) }
+
+// SetBytes sets a string or bytes column. A string that is not UTF-8 is NULL.
+func (r *Row) SetBytes(column int, data []byte) { set(r, column, data) }
+
+// SetNull sets a column of any type to NULL.
+func (r *Row) SetNull(column int) { set[any](r, column, nil) }
 
 // SetValue sets a column of the value's type.
 func (r *Row) SetValue(column int, value types.Value) { set(r, column, driverValue(value)) }

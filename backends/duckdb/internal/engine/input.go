@@ -4,22 +4,14 @@ package engine
 
 import (
 	"context"
-	"database/sql/driver"
-	"fmt"
-	"iter"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/duckdb/internal/codec"
 	"github.com/egret/egret/backends/duckdb/internal/duck"
 	"github.com/egret/egret/backends/duckdb/internal/steps"
 	"github.com/egret/egret/compile/plan"
-	"github.com/egret/egret/connectors"
-	"github.com/egret/egret/expr/types"
-	"github.com/egret/egret/internal/suggest"
 )
 
 // A reader is the part of a source that depends on its connector.
@@ -97,11 +89,11 @@ type records struct {
 	blocks int
 	// small says that there is too little to share among threads.
 	small bool
-	// find returns the place of a record, and its flaw if it is malformed.
-	find func(block int, index int64) (position string, text []byte, flaw error)
-	// decoder and texts are set for text formats, to look into missing fields.
+	// position says where a record is, in the source's own terms.
+	position func(block int, place int64) string
+	// decoder and decoded are set for text formats.
 	decoder *codec.Decoder
-	texts   iter.Seq[[]byte]
+	decoded []*codec.Block
 }
 
 // span is the event times in a block. With none, it runs from End to Beginning.
@@ -137,6 +129,7 @@ func (in *input) summarize(ctx context.Context, source *plan.Source, table strin
 
 // peek returns the event times of records without taking them in.
 func (in *input) peek(ctx context.Context, source *plan.Source, r records) ([]span, error) {
+	defer r.release()
 	in.db.Feed(r.feed)
 	defer in.db.Feed(nil)
 	sum, err := in.summarize(ctx, source, "("+r.Query+")", r.blocks)
@@ -146,6 +139,7 @@ func (in *input) peek(ctx context.Context, source *plan.Source, r records) ([]sp
 // load adds records to the input's table, checks them, and returns the event
 // times of each block. Their blocks are numbered from in.blocks on.
 func (in *input) load(ctx context.Context, r records) ([]span, error) {
+	defer r.release()
 	in.db.Feed(r.feed)
 	defer in.db.Feed(nil)
 	if err := in.db.Exec(ctx, in.filling(r)...); err != nil {
@@ -187,115 +181,6 @@ func (in *input) filling(r records) []string {
 	return []string{"SET preserve_insertion_order = false", fill, "SET preserve_insertion_order = true"}
 }
 
-// reject stops the job at the first bad record, or removes them all.
-func (in *input) reject(ctx context.Context, r records, sum summary) error {
-	policy, ok := in.Source.Connector.(interface{ BadRecordPolicy() connectors.BadRecords })
-	skip := ok && policy.BadRecordPolicy() == connectors.Skip
-	if !skip || time.Since(in.warned) > warnEvery {
-		bad, err := in.explain(ctx, r, sum.firstBad, sum.firstFlaw)
-		if err != nil {
-			return err
-		}
-		if !skip {
-			return bad
-		}
-		in.warned = time.Now()
-		in.log.Warn("skipping bad records", "source", in.name(), "count", sum.bad, "first", bad.Position, "field", bad.Field, "reason", bad.Reason)
-	}
-	return in.db.Exec(ctx, "DELETE FROM "+in.Table+" WHERE "+codec.Flaw+" IS NOT NULL")
-}
-
-func (in *input) explain(ctx context.Context, r records, seq int64, flaw int) (*backends.BadRecordError, error) {
-	position, text, malformed := r.find(int(seq>>codec.BlockShift-in.blocks), seq&(1<<codec.BlockShift-1))
-	bad := &backends.BadRecordError{Source: in.name(), Position: position}
-	if flaw == codec.Malformed {
-		if malformed == nil {
-			malformed = r.decoder.Flaw(text)
-		}
-		const shown = 1000
-		bad.Value, bad.Reason = string(text[:min(len(text), shown)]), malformed.Error()
-		return bad, nil
-	}
-	field := in.Source.Fields[flaw]
-	bad.Field, bad.Reason = field.Name, "is missing or null"
-	return bad, in.db.Scan(ctx, r.Given(flaw, seq), func(row []driver.Value) error {
-		if given, present := row[0].(string); present {
-			bad.Value, bad.Reason = given, misfit(given, field.Type, r.decoder)
-		}
-		return nil
-	})
-}
-
-func misfit(given string, t types.Type, decoder *codec.Decoder) string {
-	switch {
-	case given == "":
-		return "is empty, which is not a valid " + t.String()
-	case t != types.Time || decoder == nil:
-		return "is not a valid " + t.String()
-	case decoder.Epoch != connectors.NoEpoch:
-		return "is not a valid time in " + decoder.Epoch.String() + " since 1970"
-	case strings.Trim(given, "-0123456789") == "":
-		return "is not a valid time (to read a number as one, set the format's epoch unit)"
-	}
-	return "is not a valid time, such as 2024-03-01T12:00:00Z"
-}
-
-// checkNames looks into each field that is NULL in every record of a load. A
-// near miss among the records' own fields stops the job, since the column would
-// be NULL for ever. Plain absence is only noted, since a field may be rare.
-func (in *input) checkNames(r records, sum summary) error {
-	var keys []string
-	for i, field := range in.Source.Fields {
-		if !r.decoder.ByName(field.Name) || sum.records == 0 {
-			continue
-		}
-		seen := slices.Contains(in.state.Seen, field.Name)
-		if keys == nil && !sum.hasValues[i] {
-			keys = sampleKeys(r)
-		}
-		if sum.hasValues[i] || slices.Contains(keys, field.Name) {
-			if delete(in.absent, field.Name); !seen {
-				in.state.Seen = append(in.state.Seen, field.Name)
-			}
-			continue
-		}
-		if near, ok := in.nearMiss(field.Name, keys, seen); ok {
-			return fmt.Errorf("no record has the field %q, but they have %q; correct the column's name, or declare both if they are different fields", field.Name, near)
-		}
-		if !seen && !in.absent[field.Name] && len(keys) > 0 {
-			in.absent[field.Name] = true
-			in.log.Warn("no record so far has this field, so it is NULL", "source", in.name(), "field", field.Name, "found", strings.Join(keys, ", "))
-		}
-	}
-	return nil
-}
-
-func (in *input) nearMiss(name string, keys []string, seen bool) (string, bool) {
-	undeclared := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return in.Source.Declared.Index(key) >= 0 })
-	for _, key := range undeclared {
-		if _, err := (types.Schema{{Name: key}}).Match(name); err == nil {
-			return key, true
-		}
-	}
-	// Short names are all near one another.
-	const shortest = 5
-	if seen || len(name) < shortest {
-		return "", false
-	}
-	return suggest.Nearest(name, undeclared)
-}
-
-func sampleKeys(r records) []string {
-	keys, left := []string{}, 100
-	for text := range r.texts {
-		if keys, left = append(keys, r.decoder.Keys(text)...), left-1; left == 0 {
-			break
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
 func now() steps.Millis { return steps.Millis(time.Now().UnixMilli()) }
 
 // sooner returns the earlier of two times, of which zero means never.
@@ -306,13 +191,10 @@ func sooner(a, b time.Time) time.Time {
 	return a
 }
 
-// setCells sets the columns that every feed of a decoder starts with.
-func setCells(row *duck.Row, seq int64, state codec.State, cells [][]byte) {
+// setHead sets the columns that every feed starts with.
+func setHead(row *duck.Row, seq int64, state codec.State) {
 	row.SetInt64(0, seq)
 	row.SetInt32(1, state)
-	for i, cell := range cells {
-		row.SetBytes(2+i, cell)
-	}
 }
 
 // seq numbers a record of the block that is so far into the coming load.

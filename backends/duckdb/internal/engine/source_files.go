@@ -3,13 +3,11 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,19 +15,12 @@ import (
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/duckdb/internal/codec"
-	"github.com/egret/egret/backends/duckdb/internal/duck"
 	"github.com/egret/egret/backends/duckdb/internal/folder"
 	"github.com/egret/egret/backends/duckdb/internal/record"
 	"github.com/egret/egret/backends/duckdb/internal/steps"
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
-)
-
-// The most bytes of files in one batch. Parquet holds far more rows to the byte.
-const (
-	textBatchBytes    = 64 << 20
-	parquetBatchBytes = 16 << 20
 )
 
 type filesReader struct {
@@ -42,6 +33,8 @@ type filesReader struct {
 	decoders map[string]*codec.Decoder
 	// starts holds the first event time of files that are waiting.
 	starts map[*folder.File]steps.Millis
+	// ahead is the next read, while that overlaps with a batch. It then has the folder to itself.
+	ahead *readAhead
 }
 
 func openFiles(ctx context.Context, in *input, files connectors.Files, durable bool) (reader, error) {
@@ -71,7 +64,13 @@ func openFiles(ctx context.Context, in *input, files connectors.Files, durable b
 	return r, nil
 }
 
-func (r *filesReader) close() { r.folder.Close() }
+func (r *filesReader) close() {
+	if r.ahead != nil {
+		r.ahead.cancel()
+		<-r.ahead.done
+	}
+	r.folder.Close()
+}
 
 func (r *filesReader) parquet() bool {
 	_, is := r.format.(connectors.Parquet)
@@ -133,11 +132,7 @@ func (r *filesReader) decoder(file *folder.File) *codec.Decoder {
 }
 
 func (r *filesReader) read(ctx context.Context) (progress, error) {
-	budget := int64(textBatchBytes)
-	if r.parquet() {
-		budget = parquetBatchBytes
-	}
-	pieces, err := r.folder.Read(ctx, budget, r.alike)
+	pieces, err := r.nextPieces(ctx)
 	if bad, ok := errors.AsType[*folder.RecordError](err); ok {
 		err = &backends.BadRecordError{Source: r.name(), Position: fmt.Sprint(bad.Path, ":", bad.Line), Reason: bad.Err.Error()}
 	}
@@ -161,11 +156,13 @@ func (r *filesReader) read(ctx context.Context) (progress, error) {
 	} else if at := r.idleAt(r.state.Heard); !at.IsZero() {
 		p.idle = !time.Now().Before(at) && len(p.notes) == 0
 	}
-	p.reached, err = r.reached(ctx)
+	if p.reached, err = r.reached(ctx); err == nil && p.behind && !r.parquet() {
+		r.readAhead(ctx)
+	}
 	return p, err
 }
 
-func (r *filesReader) take(ctx context.Context, pieces []folder.Piece) error {
+func (r *filesReader) take(ctx context.Context, pieces []*piece) error {
 	records, err := r.records(ctx, r.Source, pieces)
 	if err != nil {
 		return err
@@ -214,10 +211,10 @@ func (r *filesReader) reached(ctx context.Context) (steps.Millis, error) {
 // peekStarts returns the first event time of each file. Where that cannot be
 // told it is Beginning, and reading the file will say why.
 func (r *filesReader) peekStarts(ctx context.Context, files []*folder.File) []steps.Millis {
-	pieces := make([]folder.Piece, len(files))
+	pieces := make([]*piece, len(files))
 	for i, file := range files {
-		if pieces[i].File = file; !r.parquet() {
-			pieces[i] = r.folder.Peek(file)
+		if pieces[i] = (&piece{File: file}); !r.parquet() {
+			r.decoding(r.folder.Peek(file), pieces[i])()
 		}
 	}
 	source := *r.Source
@@ -237,64 +234,20 @@ func (r *filesReader) peekStarts(ctx context.Context, files []*folder.File) []st
 	return starts
 }
 
-func (r *filesReader) records(ctx context.Context, source *plan.Source, pieces []folder.Piece) (records, error) {
+func (r *filesReader) records(ctx context.Context, source *plan.Source, pieces []*piece) (records, error) {
 	if r.parquet() {
 		return r.parquetRecords(ctx, source, pieces)
 	}
-	decoder := r.decoder(pieces[0].File)
-	return records{
-		Load: decoder.Load, decoder: decoder, blocks: len(pieces),
-		feed:  &duck.Feed{Columns: decoder.Columns, Blocks: len(pieces), Open: func(block int) func(*duck.Row) bool { return r.scan(decoder, pieces[block], block) }},
-		texts: texts(decoder.Format, pieces),
-		find: func(block int, offset int64) (string, []byte, error) {
-			piece := pieces[block]
-			line := piece.Line + int64(bytes.Count(piece.Data[:offset], []byte{'\n'}))
-			text, _, _ := decoder.Format.Next(piece.Data[offset:])
-			return fmt.Sprint(piece.File.Path, ":", line), text, piece.Splitter.Split(text, make([][]byte, decoder.Cells))
-		},
-	}, nil
+	blocks := make([]*codec.Block, len(pieces))
+	for i, piece := range pieces {
+		blocks[i] = piece.block
+	}
+	return r.decodedRecords(r.decoder(pieces[0].File), blocks, func(block int, lines int64) string {
+		return fmt.Sprint(pieces[block].File.Path, ":", pieces[block].line+lines)
+	}), nil
 }
 
-// scan feeds a piece's records, each numbered by where in the piece it starts.
-func (r *filesReader) scan(decoder *codec.Decoder, piece folder.Piece, block int) func(*duck.Row) bool {
-	format, rest, cells := decoder.Format, piece.Data, make([][]byte, decoder.Cells)
-	for i, column := range r.folderColumns(piece.File) {
-		decoder.Extra(cells)[i], _ = piece.File.Partition(column)
-	}
-	own := cells[:len(cells)-len(decoder.Extra(cells))]
-	return func(row *duck.Row) bool {
-		for len(rest) > 0 {
-			offset := len(piece.Data) - len(rest)
-			var text []byte
-			if text, rest, _ = format.Next(rest); format.Blank(text) {
-				continue
-			}
-			state := codec.Readable
-			if piece.Splitter.Split(text, own) != nil {
-				state = codec.Unreadable
-				clear(own)
-			}
-			setCells(row, r.seq(block, offset), state, cells)
-			return true
-		}
-		return false
-	}
-}
-
-func texts(format record.Format, pieces []folder.Piece) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for _, piece := range pieces {
-			for rest := piece.Data; len(rest) > 0; {
-				var text []byte
-				if text, rest, _ = format.Next(rest); !yield(text) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (r *filesReader) parquetRecords(ctx context.Context, source *plan.Source, pieces []folder.Piece) (records, error) {
+func (r *filesReader) parquetRecords(ctx context.Context, source *plan.Source, pieces []*piece) (records, error) {
 	paths := make([]string, len(pieces))
 	for i, piece := range pieces {
 		paths[i] = piece.File.Path
@@ -316,7 +269,7 @@ func (r *filesReader) parquetRecords(ctx context.Context, source *plan.Source, p
 	if err != nil {
 		return records{}, fmt.Errorf("%s: %w", paths[0], err)
 	}
-	return records{Load: load, blocks: len(pieces), find: func(block int, row int64) (string, []byte, error) {
-		return fmt.Sprint(paths[block], ", row ", row+1), nil, nil
+	return records{Load: load, blocks: len(pieces), position: func(block int, row int64) string {
+		return fmt.Sprint(paths[block], ", row ", row+1)
 	}}, nil
 }

@@ -9,19 +9,16 @@ import (
 	"time"
 
 	"github.com/egret/egret/backends/duckdb/internal/codec"
-	"github.com/egret/egret/backends/duckdb/internal/duck"
 	"github.com/egret/egret/backends/duckdb/internal/kafka"
 	"github.com/egret/egret/backends/duckdb/internal/steps"
 	"github.com/egret/egret/connectors"
 )
 
-const kafkaBatchBytes = 32 << 20
-
 type kafkaReader struct {
 	*input
 	decoder *codec.Decoder
 	topic   *kafka.Topic
-	fetcher *kafka.Reader
+	fetcher *kafka.Reader[fetch]
 	// ends is where this run stops, or nil.
 	ends kafka.Offsets
 	// lags holds how many offsets each partition was behind at its last fetch.
@@ -41,7 +38,7 @@ func openKafka(ctx context.Context, in *input, connector connectors.Kafka, j *jo
 		r.ends, err = r.topic.Latest(ctx)
 	}
 	if err == nil {
-		r.fetcher, err = r.topic.Read(ctx, from, kafkaBatchBytes, j.wake)
+		r.fetcher, err = kafka.Read(ctx, r.topic, from, r.decode, decodedBatchBytes, j.wake)
 	}
 	if err != nil {
 		r.topic.Close()
@@ -80,6 +77,31 @@ func (r *kafkaReader) close() {
 	r.topic.Close()
 }
 
+// A fetch is what one request gave of a partition, decoded.
+type fetch struct {
+	partition int
+	next, lag int64
+	offsets   []int64
+	block     *codec.Block
+}
+
+// decode runs in the partition's own goroutine.
+func (r *kafkaReader) decode(fetched kafka.Fetched) (f fetch, size int) {
+	f, records := fetch{partition: fetched.Partition, next: fetched.Next, lag: fetched.Lag}, fetched.Records
+	if r.ends != nil {
+		end := r.end(f.partition)
+		f.next, records = min(f.next, end), slices.DeleteFunc(records, func(m codec.Message) bool { return m.Offset >= end })
+	}
+	if len(records) == 0 {
+		return f, 0
+	}
+	f.offsets, f.block = make([]int64, len(records)), r.decoder.DecodeMessages(f.partition, records)
+	for i, m := range records {
+		f.offsets[i] = m.Offset
+	}
+	return f, f.block.Size() + 8*len(f.offsets)
+}
+
 func (r *kafkaReader) read(ctx context.Context) (progress, error) {
 	fetches, count, err := r.fetcher.Take()
 	if err != nil {
@@ -89,27 +111,27 @@ func (r *kafkaReader) read(ctx context.Context) (progress, error) {
 		r.addPartition(0)
 	}
 	var p progress
-	var blocks []kafka.Fetched
-	for _, fetched := range fetches {
-		partition := &r.state.Partitions[fetched.Partition]
-		if r.ends != nil {
-			end := max(partition.Next, r.end(fetched.Partition))
-			fetched.Next = min(fetched.Next, end)
-			fetched.Records = slices.DeleteFunc(fetched.Records, func(record kafka.Record) bool { return record.Offset >= end })
+	var filled []fetch
+	var blocks []*codec.Block
+	for _, f := range fetches {
+		partition := &r.state.Partitions[f.partition]
+		r.lags[f.partition] = f.lag
+		if f.next > partition.Next {
+			partition.Next, p.moved = f.next, true
 		}
-		r.lags[fetched.Partition] = fetched.Lag
-		p.moved = p.moved || fetched.Next != partition.Next
-		if partition.Next = fetched.Next; len(fetched.Records) > 0 {
-			blocks, partition.Heard = append(blocks, fetched), now()
+		if len(f.offsets) > 0 {
+			filled, blocks, partition.Heard = append(filled, f), append(blocks, f.block), now()
 		}
 	}
 	if len(blocks) > 0 {
-		spans, err := r.load(ctx, r.records(blocks))
+		spans, err := r.load(ctx, r.decodedRecords(r.decoder, blocks, func(block int, index int64) string {
+			return fmt.Sprintf("partition %d, offset %d", filled[block].partition, filled[block].offsets[index])
+		}))
 		if err != nil {
 			return progress{}, err
 		}
 		for i, times := range spans {
-			partition := &r.state.Partitions[blocks[i].Partition]
+			partition := &r.state.Partitions[filled[i].partition]
 			partition.Latest = max(partition.Latest, times.latest)
 		}
 	}
@@ -151,54 +173,4 @@ func (r *kafkaReader) survey(p *progress) {
 		p.reached = r.state.Latest
 	}
 	p.behind, p.complete = *p.lag > 0, p.done && r.Source.Complete
-}
-
-func (r *kafkaReader) records(blocks []kafka.Fetched) records {
-	decoder, size := r.decoder, 0
-	for _, block := range blocks {
-		size += block.Size
-	}
-	return records{
-		Load: decoder.Load, decoder: decoder, blocks: len(blocks), small: size < 1<<20,
-		feed: &duck.Feed{Columns: decoder.Columns, Blocks: len(blocks), Open: func(block int) func(*duck.Row) bool { return r.scan(blocks[block], block) }},
-		find: func(block int, index int64) (string, []byte, error) {
-			record := blocks[block].Records[index]
-			_, flaw := decoder.SplitMessage(record.Key, record.Value, make([][]byte, decoder.Cells))
-			position := fmt.Sprintf("partition %d, offset %d", blocks[block].Partition, record.Offset)
-			if record.Value == nil {
-				return position, record.Key, flaw
-			}
-			return position, record.Value, flaw
-		},
-		texts: func(yield func([]byte) bool) {
-			for _, block := range blocks {
-				for _, record := range block.Records {
-					if !yield(record.Value) {
-						return
-					}
-				}
-			}
-		},
-	}
-}
-
-func (r *kafkaReader) scan(fetched kafka.Fetched, block int) func(*duck.Row) bool {
-	decoder, index, cells := r.decoder, -1, make([][]byte, r.decoder.Cells)
-	return func(row *duck.Row) bool {
-		for index++; index < len(fetched.Records); index++ {
-			record := &fetched.Records[index]
-			if decoder.Ignores(record.Value) {
-				continue
-			}
-			state, _ := decoder.SplitMessage(record.Key, record.Value, cells) // find gives the flaw
-			setCells(row, r.seq(block, index), state, cells)
-			if last := len(decoder.Columns) - 1; decoder.Numbered {
-				row.SetInt64(last-2, int64(fetched.Partition))
-				row.SetInt64(last-1, record.Offset)
-				row.SetInt64(last, record.Millis)
-			}
-			return true
-		}
-		return false
-	}
 }

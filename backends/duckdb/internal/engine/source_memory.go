@@ -39,7 +39,7 @@ func (in *input) loadRows(ctx context.Context, rows []types.Row, deleted []bool,
 			if deleted != nil && deleted[at] {
 				state = codec.Tombstone
 			}
-			setCells(row, in.seq(block, at), state, nil)
+			setHead(row, in.seq(block, at), state)
 			for i, place := range places {
 				row.SetValue(2+i, rows[at][place])
 			}
@@ -49,7 +49,7 @@ func (in *input) loadRows(ctx context.Context, rows []types.Row, deleted []bool,
 	}
 	_, err := in.load(ctx, records{
 		Load: load, blocks: blocks, feed: &duck.Feed{Columns: columns, Blocks: blocks, Open: open},
-		find: func(_ int, index int64) (string, []byte, error) { return fmt.Sprint("row ", first+index+1), nil, nil },
+		position: func(_ int, index int64) string { return fmt.Sprint("row ", first+index+1) },
 	})
 	return err
 }
@@ -129,8 +129,8 @@ func (r *generatedReader) read(ctx context.Context) (progress, error) {
 	if to > from {
 		load, err := codec.ForGenerated(r.Source, r.Generated, fmt.Sprint(from, ", ", to), r.blocks)
 		if err == nil {
-			_, err = r.load(ctx, records{Load: load, blocks: 1, find: func(_ int, ordinal int64) (string, []byte, error) {
-				return fmt.Sprint("row ", from+ordinal), nil, nil
+			_, err = r.load(ctx, records{Load: load, blocks: 1, position: func(_ int, ordinal int64) string {
+				return fmt.Sprint("row ", from+ordinal)
 			}})
 		}
 		if err != nil {

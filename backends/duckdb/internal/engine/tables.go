@@ -116,7 +116,7 @@ func (r *tableReader) records(ctx context.Context, from string) (_ records, err 
 	}
 	load, err := stored.Load(r.Source)
 	before := r.state.Rows
-	return records{Load: load, blocks: 1, find: func(_ int, row int64) (string, []byte, error) { return fmt.Sprint("row ", before+row), nil, nil }}, err
+	return records{Load: load, blocks: 1, position: func(_ int, row int64) string { return fmt.Sprint("row ", before+row) }}, err
 }
 
 func (r *tableReader) take(ctx context.Context, from string) error {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/egret/egret/backends/duckdb/internal/record"
 )
@@ -17,6 +18,8 @@ const (
 	headSize = 16 << 10
 	markSize = 1 << 10
 )
+
+var spareBuffers = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 
 var errRewritten = errors.New("has changed in the part that was already read")
 
@@ -37,6 +40,8 @@ type cursor struct {
 	splitter record.Splitter
 
 	buffer []byte // read and not yet taken
+	// lent is the spare memory that buffer lies in, or nil.
+	lent *[pieceSize]byte
 	// first and last are the ends of what has been taken, for the mark.
 	first, last []byte
 	atEOF       bool
@@ -97,7 +102,12 @@ func (c *cursor) fill(size int) error {
 	if c.atEOF || len(c.buffer) >= size {
 		return nil
 	}
-	c.buffer = append(make([]byte, 0, size), c.buffer...)
+	if size == pieceSize {
+		c.lent = spareBuffers.Get().(*[pieceSize]byte)
+		c.buffer = append(c.lent[:0], c.buffer...)
+	} else {
+		c.buffer, c.lent = append(make([]byte, 0, size), c.buffer...), nil
+	}
 	for len(c.buffer) < size {
 		n, err := c.in.Read(c.buffer[len(c.buffer):size])
 		if c.buffer = c.buffer[:len(c.buffer)+n]; err != nil {
@@ -140,7 +150,7 @@ func (c *cursor) resume() error {
 	if len(c.buffer) < size || mark(c.first, c.buffer[:size]) != file.Mark {
 		return rewritten(file)
 	}
-	c.last, c.buffer = c.buffer[:size:size], c.buffer[size:]
+	c.last, c.buffer = bytes.Clone(c.buffer[:size]), c.buffer[size:]
 	file.Size, file.Modified, file.Gone = 0, 0, false
 	if !file.Unended {
 		return nil

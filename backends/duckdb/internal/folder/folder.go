@@ -3,6 +3,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,15 @@ type Piece struct {
 	Line     int64
 	Data     []byte
 	Splitter record.Splitter
+
+	lent *[pieceSize]byte
+}
+
+// Release lets a later piece have the memory of Data.
+func (p Piece) Release() {
+	if p.lent != nil {
+		spareBuffers.Put(p.lent)
+	}
 }
 
 // Mode says whether writers may still be at work.
@@ -160,17 +170,18 @@ func (f *Folder) markGone(entries []entry) map[entry]*File {
 	return gone
 }
 
-// Read returns about budget bytes of unread records, or none when there are
-// none. It ends early at a file that is not alike the first, by the caller's test.
-func (f *Folder) Read(ctx context.Context, budget int64, alike func(a, b *File) bool) ([]Piece, error) {
+// Read passes unread records to take until about budget bytes have gone, take
+// returns false, or there are none. It ends early at a file that is not alike
+// the first, by the caller's test.
+func (f *Folder) Read(ctx context.Context, budget int64, alike func(a, b *File) bool, take func(Piece) (more bool)) error {
 	if f.mode == Watch && len(f.queue) == 0 && !time.Now().Before(f.nextList) {
 		if err := f.refresh(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	const fileCost = 4 << 10
-	var pieces []Piece
-	for len(f.queue) > 0 && budget > 0 && (len(pieces) == 0 || alike(pieces[0].File, f.queue[0])) {
+	const fileCost = 16 << 10
+	var first *File
+	for more := true; more && len(f.queue) > 0 && (first == nil || alike(first, f.queue[0])); {
 		file := f.queue[0]
 		before := file.Position
 		piece, done, err := f.step(ctx, file)
@@ -178,14 +189,14 @@ func (f *Folder) Read(ctx context.Context, budget int64, alike func(a, b *File) 
 			done, err = true, nil // renamed since the listing, so the next one has it
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if file.Position != before {
 			f.moved[file] = true
 		}
 		if piece.File != nil {
-			pieces = append(pieces, piece)
 			budget -= fileCost + max(int64(len(piece.Data)), file.Offset-before.Offset)
+			first, more = cmp.Or(first, file), take(piece) && budget > 0 && ctx.Err() == nil
 		}
 		if done {
 			f.Close()
@@ -194,7 +205,7 @@ func (f *Folder) Read(ctx context.Context, budget int64, alike func(a, b *File) 
 			}
 		}
 	}
-	return pieces, nil
+	return nil
 }
 
 // Moved returns the files whose position has changed since the last call.

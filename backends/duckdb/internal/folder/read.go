@@ -50,7 +50,9 @@ func (f *Folder) step(ctx context.Context, file *File) (piece Piece, done bool, 
 			return Piece{}, true, err
 		}
 		if whole := c.format.Whole(c.buffer); whole > 0 {
-			return c.take(whole), false, nil
+			piece = c.take(whole)
+			piece.lent, c.lent, c.buffer = c.lent, nil, bytes.Clone(c.buffer)
+			return piece, false, nil
 		}
 		if len(c.buffer) > record.MaxSize {
 			return Piece{}, true, &RecordError{file.Path, file.Lines + 1, record.ErrTooLarge}

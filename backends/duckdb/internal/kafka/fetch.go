@@ -13,6 +13,8 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
+
+	"github.com/egret/egret/backends/duckdb/internal/codec"
 )
 
 // kafka-go routes, authenticates and sends a fetch, but the response is read
@@ -31,13 +33,6 @@ var (
 	errUnreadable = errors.New("the broker's response cannot be read")
 	castagnoli    = crc32.MakeTable(crc32.Castagnoli)
 )
-
-// Record is a committed record. A nil Key or Value is absent, not empty.
-type Record struct {
-	Offset     int64
-	Millis     int64 // the timestamp, or -1
-	Key, Value []byte
-}
 
 // rawFetch is a fetch of one partition whose response stays undecoded.
 type rawFetch struct{ *fetch.Request }
@@ -170,7 +165,7 @@ func (f *Fetched) addRecords(batch recordBatch) error {
 	for range batch.count {
 		fields := wire{rest: in.take(int(in.varint()))}
 		fields.take(1) // attributes
-		record := Record{
+		record := codec.Message{
 			Millis: batch.baseMillis + fields.varint(),
 			Offset: batch.base + fields.varint(),
 			Key:    fields.bytes(),
@@ -194,11 +189,11 @@ func (b recordBatch) decompress() ([]byte, error) {
 	if compression == 0 || b.count == 0 {
 		return b.records, nil
 	}
-	codec := compression.Codec()
-	if codec == nil {
+	method := compression.Codec()
+	if method == nil {
 		return nil, fmt.Errorf("compression %d is unknown", compression)
 	}
-	reader := codec.NewReader(bytes.NewReader(b.records))
+	reader := method.NewReader(bytes.NewReader(b.records))
 	plain, err := io.ReadAll(io.LimitReader(reader, maxFetched+1))
 	if len(plain) > maxFetched {
 		err = fmt.Errorf("a batch has more than %d bytes", maxFetched)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/segmentio/kafka-go/protocol"
+
+	"github.com/egret/egret/backends/duckdb/internal/codec"
 )
 
 // Transactions and compression are tested against a real broker, in the
@@ -42,7 +44,9 @@ func TestBatches(t *testing.T) {
 	if err := got.addBatches(append(stamped, compacted[:30]...), nil); err != nil || got.Next != 22 {
 		t.Fatalf("a response that is cut short ends at %d, %v, want 22", got.Next, err)
 	}
-	want := []Record{{11, 1001, nil, []byte("a")}, {20, 1001, nil, []byte{}}, {21, 1001, nil, []byte("c")}}
+	want := []codec.Message{
+		{Offset: 11, Millis: 1001, Value: []byte("a")}, {Offset: 20, Millis: 1001, Value: []byte{}}, {Offset: 21, Millis: 1001, Value: []byte("c")},
+	}
 	if diff := cmp.Diff(want, got.Records); diff != "" {
 		t.Error(diff)
 	}

@@ -9,6 +9,8 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/fetch"
+
+	"github.com/egret/egret/backends/duckdb/internal/codec"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 // Fetched is what one fetch of a partition gave.
 type Fetched struct {
 	Partition int
-	Records   []Record
+	Records   []codec.Message
 	// Next is the offset to resume from. It also passes aborted records and
 	// transaction markers, so it can move when Records is empty.
 	Next int64
@@ -29,9 +31,10 @@ type Fetched struct {
 	Size int
 }
 
-// Reader fetches ahead from every partition of a topic.
-type Reader struct {
+// Reader fetches ahead from every partition of a topic, and makes a T of each fetch.
+type Reader[T any] struct {
 	topic  *Topic
+	decode func(Fetched) (decoded T, size int)
 	budget int
 	wake   func()
 	stop   context.CancelFunc
@@ -39,16 +42,16 @@ type Reader struct {
 
 	mutex      sync.Mutex
 	partitions int
-	waiting    []Fetched
+	waiting    []T
 	size       int
 	taken      chan struct{} // closed and replaced by each Take
 	err        error
 }
 
 // Read starts reading each partition at its offset, and at 0 any that is not
-// listed or is added later. It holds about budget bytes at most, and calls
-// wake whenever Take has something new.
-func (t *Topic) Read(ctx context.Context, from Offsets, budget int, wake func()) (*Reader, error) {
+// listed or is added later. Each partition has a goroutine, which calls decode.
+// The reader holds about budget bytes at most, and calls wake whenever Take has something new.
+func Read[T any](ctx context.Context, t *Topic, from Offsets, decode func(Fetched) (decoded T, size int), budget int, wake func()) (*Reader[T], error) {
 	count, err := t.partitions(ctx)
 	if err != nil {
 		return nil, err
@@ -57,7 +60,7 @@ func (t *Topic) Read(ctx context.Context, from Offsets, budget int, wake func())
 		return nil, fmt.Errorf("the Kafka topic %q has %d partitions but had %d, so it was deleted and made again; %s", t.name, count, len(from), startAfresh)
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	r := &Reader{topic: t, budget: budget, wake: wake, stop: stop, taken: make(chan struct{})}
+	r := &Reader[T]{topic: t, decode: decode, budget: budget, wake: wake, stop: stop, taken: make(chan struct{})}
 	r.follow(ctx, count, from)
 	r.tasks.Go(func() { r.watchPartitions(ctx) })
 	return r, nil
@@ -67,7 +70,7 @@ const startAfresh = "drop the job to start afresh"
 
 // Take returns what has been fetched since the last call, in order within each
 // partition, and how many partitions there are.
-func (r *Reader) Take() (fetched []Fetched, partitions int, err error) {
+func (r *Reader[T]) Take() (fetched []T, partitions int, err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	fetched, r.waiting, r.size = r.waiting, nil, 0
@@ -77,12 +80,12 @@ func (r *Reader) Take() (fetched []Fetched, partitions int, err error) {
 }
 
 // Close stops the fetches and waits for them.
-func (r *Reader) Close() {
+func (r *Reader[T]) Close() {
 	r.stop()
 	r.tasks.Wait()
 }
 
-func (r *Reader) watchPartitions(ctx context.Context) {
+func (r *Reader[T]) watchPartitions(ctx context.Context) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -98,7 +101,7 @@ func (r *Reader) watchPartitions(ctx context.Context) {
 	}
 }
 
-func (r *Reader) follow(ctx context.Context, count int, from Offsets) {
+func (r *Reader[T]) follow(ctx context.Context, count int, from Offsets) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for ; r.partitions < count; r.partitions++ {
@@ -114,7 +117,7 @@ func (r *Reader) follow(ctx context.Context, count int, from Offsets) {
 	}
 }
 
-func (r *Reader) fail(err error) {
+func (r *Reader[T]) fail(err error) {
 	r.mutex.Lock()
 	if r.err == nil {
 		r.err = err
@@ -123,7 +126,7 @@ func (r *Reader) fail(err error) {
 	r.wake()
 }
 
-func (r *Reader) readPartition(ctx context.Context, partition int, offset int64) error {
+func (r *Reader[T]) readPartition(ctx context.Context, partition int, offset int64) error {
 	for caughtUp := false; ; {
 		// Only a partition known to be at its end waits, so that one with nothing in it says so at once.
 		wait := time.Duration(0)
@@ -150,10 +153,11 @@ func (r *Reader) readPartition(ctx context.Context, partition int, offset int64)
 
 // offer hands a fetch over, and then waits while the reader is full, which is
 // how a slow job slows its source.
-func (r *Reader) offer(ctx context.Context, fetched Fetched) error {
+func (r *Reader[T]) offer(ctx context.Context, fetched Fetched) error {
+	decoded, size := r.decode(fetched)
 	r.mutex.Lock()
-	r.waiting = append(r.waiting, fetched)
-	r.size += fetched.Size
+	r.waiting = append(r.waiting, decoded)
+	r.size += size
 	full, taken := r.size >= r.budget, r.taken
 	r.mutex.Unlock()
 	r.wake()

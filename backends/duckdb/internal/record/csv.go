@@ -21,19 +21,27 @@ type CSV struct {
 	separator []byte
 	declared  []string
 	wanted    []string
-	// Exact lists the cells that hold JSON whose numbers must keep every digit.
-	Exact []int
+	// Cells has an entry for each wanted column.
+	Cells []CSVCell
 	// Required says that some cell may not be NULL, so a row of none cannot be data.
 	Required bool
 }
 
+// CSVCell is what a column's type asks of its text.
+type CSVCell struct {
+	// EmptyIsNull takes an empty field as NULL, quoted or not.
+	EmptyIsNull bool
+	// Exact marks JSON whose numbers must keep every digit.
+	Exact bool
+}
+
 // NewCSV returns the format that picks the wanted columns out of the declared ones.
-func NewCSV(settings connectors.CSV, declared, wanted []string) CSV {
-	return CSV{settings: settings, separator: []byte(settings.Comma()), declared: declared, wanted: wanted}
+func NewCSV(settings connectors.CSV, declared, wanted []string) *CSV {
+	return &CSV{settings: settings, separator: []byte(settings.Comma()), declared: declared, wanted: wanted, Cells: make([]CSVCell, len(wanted))}
 }
 
 // Next implements [Format]. A line break in quotes does not end a record.
-func (c CSV) Next(data []byte) (record, rest []byte, ended bool) {
+func (c *CSV) Next(data []byte) (record, rest []byte, ended bool) {
 	for from := 0; ; {
 		end := bytes.IndexByte(data[from:], '\n')
 		if end < 0 {
@@ -51,7 +59,7 @@ func (c CSV) Next(data []byte) (record, rest []byte, ended bool) {
 
 // pastQuotes skips the quoted fields that open between from and end. It
 // returns the place after the last, or -1 if that is never closed.
-func (c CSV) pastQuotes(data []byte, from, end int) int {
+func (c *CSV) pastQuotes(data []byte, from, end int) int {
 	for from < end {
 		quote := bytes.IndexByte(data[from:end], '"')
 		if quote < 0 {
@@ -84,7 +92,7 @@ func quotedSize(text []byte) int {
 }
 
 // Blank implements [Format]. A spreadsheet saves an empty row as its separators.
-func (c CSV) Blank(record []byte) bool {
+func (c *CSV) Blank(record []byte) bool {
 	if c.Required && bytes.HasPrefix(record, c.separator) {
 		record = bytes.TrimLeft(record, string(c.separator))
 	}
@@ -92,7 +100,7 @@ func (c CSV) Blank(record []byte) bool {
 }
 
 // Whole implements [Format].
-func (c CSV) Whole(data []byte) int {
+func (c *CSV) Whole(data []byte) int {
 	if bytes.IndexByte(data, '"') < 0 {
 		return c.lines.Whole(data)
 	}
@@ -106,7 +114,7 @@ func (c CSV) Whole(data []byte) int {
 }
 
 // Tail implements [Format].
-func (c CSV) Tail(record []byte, splitter Splitter) Tail {
+func (c *CSV) Tail(record []byte, splitter Splitter) Tail {
 	if splitter.Split(record, make([][]byte, len(c.wanted))) != nil {
 		return Incomplete
 	}
@@ -114,7 +122,7 @@ func (c CSV) Tail(record []byte, splitter Splitter) Tail {
 }
 
 // cutField returns the first field of a record, and whether another follows.
-func (c CSV) cutField(record []byte) (field, rest []byte, more bool, err error) {
+func (c *CSV) cutField(record []byte) (field, rest []byte, more bool, err error) {
 	if len(record) == 0 || record[0] != '"' {
 		field, rest, more = bytes.Cut(record, c.separator)
 		return field, rest, more, nil
@@ -133,16 +141,16 @@ func (c CSV) cutField(record []byte) (field, rest []byte, more bool, err error) 
 }
 
 // Positional returns the splitter of records that have the declared columns in order.
-func (c CSV) Positional() Splitter {
+func (c *CSV) Positional() Splitter {
 	cellOf := make([]int, len(c.declared))
 	for i, name := range c.declared {
 		cellOf[i] = slices.Index(c.wanted, name)
 	}
-	return csvSplitter{c, cellOf}
+	return &csvSplitter{c, cellOf}
 }
 
 // Begin implements [Format]: it passes the title and matches the header.
-func (c CSV) Begin(head []byte, atEOF bool) (Splitter, int, error) {
+func (c *CSV) Begin(head []byte, atEOF bool) (Splitter, int, error) {
 	var ended bool
 	rest := head
 	for range c.settings.Skip {
@@ -171,7 +179,7 @@ func (c CSV) Begin(head []byte, atEOF bool) (Splitter, int, error) {
 }
 
 // match returns the splitter for a header, or a wanted column that it lacks.
-func (c CSV) match(header []byte) (splitter Splitter, missing string, err error) {
+func (c *CSV) match(header []byte) (splitter Splitter, missing string, err error) {
 	unmatched := make(map[string]int, len(c.wanted))
 	for cell, name := range c.wanted {
 		unmatched[strings.ToLower(strings.TrimSpace(name))] = cell
@@ -199,18 +207,18 @@ func (c CSV) match(header []byte) (splitter Splitter, missing string, err error)
 			return nil, name, nil
 		}
 	}
-	return csvSplitter{c, cellOf}, "", nil
+	return &csvSplitter{c, cellOf}, "", nil
 }
 
 // remedy names the setting with which the top of the file would be read.
-func (c CSV) remedy(head, header []byte) string {
+func (c *CSV) remedy(head, header []byte) string {
 	const linesTried = 20
 	rest := head
 	for skip := 0; skip < linesTried && len(rest) > 0; skip++ {
 		var line []byte
 		line, rest, _ = c.lines.Next(rest)
 		for _, separator := range []string{c.settings.Comma(), ",", ";", "\t", "|"} {
-			other := c
+			other := *c
 			other.separator = []byte(separator)
 			if splitter, _, _ := other.match(line); splitter == nil {
 				continue
@@ -232,12 +240,12 @@ func (c CSV) remedy(head, header []byte) string {
 }
 
 type csvSplitter struct {
-	CSV
+	*CSV
 	// cellOf gives the cell of each field, or -1 for a field that is not wanted.
 	cellOf []int
 }
 
-func (s csvSplitter) Split(record []byte, cells [][]byte) error {
+func (s *csvSplitter) Split(record []byte, cells [][]byte) error {
 	count, valid := 0, utf8.Valid(record)
 	for more := true; more; count++ {
 		quoted := len(record) > 0 && record[0] == '"'
@@ -252,19 +260,16 @@ func (s csvSplitter) Split(record []byte, cells [][]byte) error {
 		case count >= len(s.cellOf) || s.cellOf[count] < 0:
 		case !valid && !utf8.Valid(field):
 			return errNotUTF8
-		case string(field) == s.settings.Null && !quoted:
+		case string(field) == s.settings.Null && !quoted, len(field) == 0 && s.Cells[s.cellOf[count]].EmptyIsNull:
 			cells[s.cellOf[count]] = nil
+		case s.Cells[s.cellOf[count]].Exact:
+			cells[s.cellOf[count]] = quoteNumbers(field)
 		default:
 			cells[s.cellOf[count]] = field
 		}
 	}
 	if count < len(s.cellOf) {
 		return fmt.Errorf("has %d of the %d fields expected", count, len(s.cellOf))
-	}
-	for _, cell := range s.Exact {
-		if cells[cell] != nil {
-			cells[cell] = JSON{}.quoteNumbers(cells[cell], true)
-		}
 	}
 	return nil
 }

@@ -5,17 +5,35 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/segmentio/asm/ascii"
 )
 
-// JSON takes an object as one cell.
+// JSON cuts an object into one cell for each wanted member. A string gives what
+// it holds, and any other value its own text. Of a repeated key the last counts.
 type JSON struct {
 	lines
-	// Exact lists the keys under which numbers must keep every digit. DuckDB
-	// reads a fraction as a double, so such numbers are handed over in quotes.
-	Exact []string
+	root *object
+}
+
+// NewJSON returns the format that wants no member yet.
+func NewJSON() JSON { return JSON{root: newObject()} }
+
+// Want puts the value at a path of keys in a cell. With exact, the numbers
+// inside an array or object are put in quotes, since DuckDB would read a
+// fraction there as a double.
+func (j JSON) Want(path []string, cell int, exact bool) {
+	outer, last := j.root, len(path)-1
+	for _, key := range path[:last] {
+		if outer.wanted[key] == nil {
+			outer.wanted[key] = &member{inner: newObject()}
+		}
+		outer = outer.wanted[key].inner
+	}
+	outer.wanted[path[last]] = &member{cell: cell, exact: exact}
 }
 
 // Begin implements [Format].
@@ -29,27 +47,30 @@ func (JSON) Tail(record []byte, _ Splitter) Tail {
 	return Incomplete
 }
 
-// Split implements [Splitter]. The syntax inside the object is left to DuckDB.
+// Split implements [Splitter].
 func (j JSON) Split(record []byte, cells [][]byte) error {
-	if len(record) == 0 || record[0] != '{' {
-		if record = bytes.TrimSpace(TrimBOM(record)); len(record) == 0 || record[0] != '{' {
-			return JSONFlaw(record)
+	printable := ascii.ValidPrint(record)
+	if !printable {
+		if !utf8.Valid(record) {
+			return errNotUTF8
 		}
+		record = TrimBOM(record)
+		printable = !slices.ContainsFunc(record, func(c byte) bool { return c < ' ' })
 	}
-	if len(j.Exact) > 0 {
-		record = j.quoteNumbers(record, false)
+	escapes := bytes.IndexByte(record, '\\') >= 0
+	if clear(cells); !j.root.split(record, printable && !escapes, cells) {
+		return jsonFlaw(record)
 	}
-	cells[0] = record
+	if escapes && slices.ContainsFunc(cells, hasReplacement) && hasHalfPair(record) {
+		return errors.New(`has half of a surrogate pair in a \u escape`)
+	}
 	return nil
 }
 
-// JSONFlaw says why a record that was turned down is not a JSON object.
-func JSONFlaw(record []byte) error {
+// jsonFlaw says why a record that was turned down is not a JSON object.
+func jsonFlaw(record []byte) error {
 	var value json.RawMessage
-	err := json.Unmarshal(record, &value)
-	switch {
-	case !utf8.Valid(record):
-		return errNotUTF8
+	switch err := json.Unmarshal(record, &value); {
 	case err != nil:
 		return fmt.Errorf("is not valid JSON (%w), and each record must be one whole object", err)
 	case value[0] != '{':
@@ -58,48 +79,33 @@ func JSONFlaw(record []byte) error {
 	return errors.New("is not valid JSON")
 }
 
-// quoteNumbers puts in quotes each number in the value of an exact key, or all.
-func (j JSON) quoteNumbers(record []byte, all bool) []byte {
-	quoted := make([]byte, 0, len(record)+8)
-	var lastString []byte
-	depth, exactAt := 0, 0 // exactAt is the depth of the exact key in force, or 0
-	for len(record) > 0 {
+// Half of a surrogate pair is decoded as U+FFFD, which would change the text in silence.
+func hasReplacement(cell []byte) bool { return bytes.ContainsRune(cell, utf8.RuneError) }
+
+var escape = regexp.MustCompile(`\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]|(u[dD][89a-fA-F])|.)`)
+
+func hasHalfPair(record []byte) bool {
+	return slices.ContainsFunc(escape.FindAllSubmatch(record, -1), func(groups [][]byte) bool { return groups[1] != nil })
+}
+
+// quoteNumbers puts each number of a JSON text in quotes.
+func quoteNumbers(text []byte) []byte {
+	quoted := make([]byte, 0, len(text)+8)
+	for len(text) > 0 {
 		size := 1
-		switch c := record[0]; {
+		switch c := text[0]; {
 		case c == '"':
-			size = stringSize(record)
-			lastString = record[:size]
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			if depth--; depth < exactAt {
-				exactAt = 0
-			}
-		case c == ',' && depth == exactAt:
-			exactAt = 0
-		case c == ':' && exactAt == 0 && j.isExact(lastString):
-			exactAt = depth
-		case (all || exactAt > 0) && (c == '-' || '0' <= c && c <= '9'):
-			for size < len(record) && strings.IndexByte("0123456789.eE+-", record[size]) >= 0 {
-				size++
-			}
-			if number := record[:size]; json.Valid(number) {
-				quoted = append(append(append(quoted, '"'), number...), '"')
-				record = record[size:]
+			size = stringSize(text)
+		case c == '-' || isDigit(c):
+			size = len(text) - len(bytes.TrimLeft(text, numberBytes))
+			if number := text[:size]; json.Valid(number) {
+				quoted, text = append(append(append(quoted, '"'), number...), '"'), text[size:]
 				continue
 			}
 		}
-		quoted, record = append(quoted, record[:size]...), record[size:]
+		quoted, text = append(quoted, text[:size]...), text[size:]
 	}
 	return quoted
-}
-
-func (j JSON) isExact(literal []byte) bool {
-	if bytes.IndexByte(literal, '\\') < 0 {
-		return slices.Contains(j.Exact, string(bytes.Trim(literal, `"`)))
-	}
-	var key string
-	return json.Unmarshal(literal, &key) == nil && slices.Contains(j.Exact, key)
 }
 
 // stringSize returns the length of the string literal that starts text.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/egret/egret/backends/duckdb/internal/record"
 	"github.com/egret/egret/connectors"
@@ -44,34 +45,72 @@ func FuzzCSV(f *testing.F) {
 	})
 }
 
-func TestExactNumbersAreQuoted(t *testing.T) {
-	format, cells := record.JSON{Exact: []string{"p"}}, make([][]byte, 1)
-	for text, want := range map[string]string{
-		`{"p":1.10,"q":2.20}`:                  `{"p":"1.10","q":2.20}`,
-		`{"q":"\"p\":1","\u0070" : -1e-30 }`:   `{"q":"\"p\":1","\u0070" : "-1e-30" }`,
-		`{"p":[1,{"x":2,"y":"3"},true],"q":4}`: `{"p":["1",{"x":"2","y":"3"},true],"q":4}`,
-		`{"after":{"p":1},"q":2}`:              `{"after":{"p":"1"},"q":2}`,
-		`{"p":01}`:                             `{"p":01}`,
+func TestJSONCells(t *testing.T) {
+	format, cells := record.NewJSON(), make([][]byte, 3)
+	format.Want([]string{"p"}, 0, true)
+	format.Want([]string{"q"}, 1, false)
+	format.Want([]string{"after", "p"}, 2, false)
+	for text, want := range map[string][3]string{
+		`{"p":1.10,"q":2.20}`:                     {`1.10`, `2.20`, "NULL"},
+		`{"q":"\"p\":1","\u0070" : -1e-30 }`:      {`-1e-30`, `"p":1`, "NULL"},
+		`{"p":[1,{"x":2,"y":"3"},true],"q":[ 4]}`: {`["1",{"x":"2","y":"3"},true]`, `[4]`, "NULL"},
+		`{"after":{"p":1},"q":null,"p":""}`:       {``, "NULL", `1`},
+		`{"after":null,"q":1,"q":2}`:              {"NULL", `2`, "NULL"},
+		`{"q":"\ud83d\ude00\ufffd\\ud800"}`:       {"NULL", "😀\uFFFD\\ud800", "NULL"},
 	} {
-		if err := format.Split([]byte(text), cells); err != nil || string(cells[0]) != want {
-			t.Errorf("%s gave %s, %v, want %s", text, cells[0], err, want)
+		if err := format.Split([]byte(text), cells); err != nil {
+			t.Errorf("%s: %v", text, err)
+		}
+		for i, cell := range cells {
+			if got := string(cell); got != want[i] && (cell != nil || want[i] != "NULL") {
+				t.Errorf("cell %d of %s is %q, want %q", i, text, got, want[i])
+			}
 		}
 	}
 }
 
-// FuzzJSON checks that quoting numbers changes nothing but quotes, and leaves valid JSON valid.
+// FuzzJSON checks a record against encoding/json, after one whose layout it may share.
 func FuzzJSON(f *testing.F) {
-	for _, seed := range []string{`{"p":1.5}`, `{"p":[-0,{"p":"\\"}],"q":1}`, `{"p":`, `{"p"::}}]1`} {
-		f.Add([]byte(seed))
+	const usual = `{"a":12,"b":"x","c":[1]}`
+	for _, seed := range []string{
+		usual, `{"a":-0.5e3,"b":null,"c":{}}`, `{"a":"\u00e9\n","b":true,"c":"é"}`, `{"a":012,"b":"x","c":[1]}`, `{"a":1,"b":"x","c":[1]}}`,
+		`{"a":NaN,"b":"x","c":[1]}`, "{\"a\":1,\"b\":\"\t\",\"c\":[1]}", `{"a":1,"b":"x","c":[1,]}`, `{"a": 1,"b":"x`, ` {} `, `{"a":1,}`, ``,
+	} {
+		f.Add(usual, seed)
+		f.Add(seed, seed)
 	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		cells := make([][]byte, 1)
-		if len(text) == 0 || text[0] != '{' || (record.JSON{Exact: []string{"p"}}).Split(text, cells) != nil {
-			return
+	f.Fuzz(func(t *testing.T, before, text string) {
+		format, names, cells := record.NewJSON(), []string{"a", "c"}, make([][]byte, 2)
+		for i, name := range names {
+			format.Want([]string{name}, i, false)
 		}
-		bare := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(`"`), nil) }
-		if !bytes.Equal(bare(text), bare(cells[0])) || json.Valid(text) && !json.Valid(cells[0]) {
-			t.Errorf("%s gave %s", text, cells[0])
+		_ = format.Split([]byte(before), cells)
+		err := format.Split([]byte(text), cells)
+
+		var members map[string]json.RawMessage
+		valid := json.Unmarshal(record.TrimBOM([]byte(text)), &members) == nil && members != nil && utf8.ValidString(text)
+		if err != nil && strings.Contains(err.Error(), "surrogate") && valid {
+			return // encoding/json replaces it
+		}
+		if valid != (err == nil) {
+			t.Fatalf("%q after %q gave the error %v", text, before, err)
+		}
+		for i, name := range names {
+			if want := cellOf(members[name]); valid && !reflect.DeepEqual(cells[i], want) {
+				t.Errorf("%s of %q after %q is %q, want %q", name, text, before, cells[i], want)
+			}
 		}
 	})
+}
+
+func cellOf(value json.RawMessage) []byte {
+	var text *string
+	if json.Unmarshal(value, &text) != nil {
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, value)
+		return compact.Bytes()
+	} else if text == nil {
+		return nil
+	}
+	return []byte(*text)
 }
