@@ -167,18 +167,24 @@ func (n *Aggregate) derive() {
 
 // Pick returns the named fields of schema, in the order of names.
 func Pick(schema types.Schema, names []string) types.Schema {
-	index := make(map[string]int, len(names))
-	for i, name := range names {
-		index[name] = i
+	picked, index := make(types.Schema, len(names)), schema.Index
+	if len(names) > fewNames {
+		places := make(map[string]int, len(schema))
+		for i, field := range schema {
+			places[field.Name] = i + 1
+		}
+		index = func(name string) int { return places[name] - 1 }
 	}
-	picked := make(types.Schema, len(names))
-	for _, field := range schema {
-		if i, ok := index[field.Name]; ok {
-			picked[i] = field
+	for i, name := range names {
+		if at := index(name); at >= 0 {
+			picked[i] = schema[at]
 		}
 	}
 	return picked
 }
+
+// fewNames is as many as are quicker to search for than to put in a map.
+const fewNames = 32
 
 func (n *TopN) derive() {
 	in := n.inherit(n.Input)

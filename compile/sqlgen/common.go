@@ -19,6 +19,9 @@ func (s *Scope) inEveryResult(choice *plan.Expr) []*plan.Expr {
 		here := s.certain(nil, choice.Args[i])
 		parts = slices.DeleteFunc(parts, func(part *plan.Expr) bool { return !slices.Contains(here, part) })
 	}
+	if s.common == nil {
+		s.common = map[*plan.Expr][]*plan.Expr{}
+	}
 	s.common[choice] = parts
 	return parts
 }
@@ -28,7 +31,7 @@ func (s *Scope) inEveryResult(choice *plan.Expr) []*plan.Expr {
 func (s *Scope) certain(parts []*plan.Expr, e *plan.Expr) []*plan.Expr {
 	switch {
 	case !e.MayFail:
-	case s.uses[e] > 1:
+	case s.calls[e].uses > 1:
 		if !slices.Contains(parts, e) {
 			parts = append(parts, e)
 		}

@@ -5,7 +5,10 @@
 package sqlgen
 
 import (
+	"bytes"
+	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/expr/op"
@@ -33,6 +36,18 @@ type Dialect struct {
 	Fence func(query string) string
 	// BackslashEscapes is set where a backslash keeps a quote from ending a string.
 	BackslashEscapes bool
+
+	// changes are asked before Ops.
+	changes map[*op.Op]Spelling
+}
+
+// Variant returns the dialect with other spellings for some operations.
+func (d *Dialect) Variant(changes map[*op.Op]Spelling) *Dialect {
+	variant := *d
+	variant.changes = make(map[*op.Op]Spelling, len(d.changes)+len(changes))
+	maps.Copy(variant.changes, d.changes)
+	maps.Copy(variant.changes, changes)
+	return &variant
 }
 
 // Spelling returns the template for one call. In a template, outside quotes
@@ -53,12 +68,17 @@ func Func(name string) Spelling { return Template(name + "({0*})") }
 
 // Infix spells a call with the operator between its operands.
 func Infix(operator string) Spelling {
+	between := " " + operator + " "
+	ofTwo := "{0}" + between + "{1}"
 	return func(c *Call) string {
-		template := "{0}"
-		for i := 1; i < len(c.Args); i++ {
-			template += " " + operator + " " + Operand(i)
+		if len(c.Args) == 2 {
+			return ofTwo
 		}
-		return template
+		operands := make([]string, len(c.Args))
+		for i := range operands {
+			operands[i] = Operand(i)
+		}
+		return strings.Join(operands, between)
 	}
 }
 
@@ -97,21 +117,22 @@ func With(own map[*op.Op]Spelling) map[*op.Op]Spelling {
 		op.RowNumber: Func("ROW_NUMBER"), op.Rank: Func("RANK"), op.DenseRank: Func("DENSE_RANK"),
 		op.Lag: Func("LAG"), op.Lead: Func("LEAD"),
 	}
-	for o, spelling := range own {
-		ops[o] = spelling
-	}
+	maps.Copy(ops, own)
 	return ops
 }
 
 func caseWhen(c *Call) string {
-	template, last := "CASE", len(c.Args)-1
-	for i := 0; i < last; i += 2 {
-		template += " WHEN " + Operand(i) + " THEN " + Operand(i+1)
-	}
-	if otherwise := c.Args[last]; !otherwise.IsLiteral() || otherwise.NotNull {
-		template += " ELSE " + Operand(last)
-	}
-	return template + " END"
+	return Build(func(template *bytes.Buffer) {
+		last := len(c.Args) - 1
+		template.WriteString("CASE")
+		for i := 0; i < last; i += 2 {
+			template.WriteString(" WHEN " + Operand(i) + " THEN " + Operand(i+1))
+		}
+		if otherwise := c.Args[last]; !otherwise.IsLiteral() || otherwise.NotNull {
+			template.WriteString(" ELSE " + Operand(last))
+		}
+		template.WriteString(" END")
+	})
 }
 
 // Call is a call that is being spelled. Its methods add operands and return
@@ -161,12 +182,15 @@ func (c *Call) Refuse(reason string) string {
 	if site == (plan.Site{}) {
 		site = c.scope.site
 	}
-	c.scope.errs.Add(plan.Refuse(site, "%s cannot run %s: %s", c.scope.dialect.Backend, c.Name(), reason))
+	c.scope.errs.Refuse(site, "%s cannot run %s: %s", c.scope.dialect.Backend, c.Name(), reason)
 	return "NULL"
 }
 
 func (d *Dialect) spell(c *Call) string {
-	spelling := d.Ops[c.Op]
+	spelling, changed := d.changes[c.Op]
+	if !changed {
+		spelling = d.Ops[c.Op]
+	}
 	if c.Op == op.Native {
 		switch implementation := op.ImplementationFor(d.Backend, c.Function.Implementations).(type) {
 		case nil:

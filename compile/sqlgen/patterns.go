@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/egret/egret/expr/op"
+	"github.com/egret/egret/internal/memo"
 )
 
 // RegexpFlavor is a backtracking regular expression syntax with lookaround.
@@ -17,20 +18,26 @@ type RegexpFlavor struct {
 	Any string
 	// Escape writes a character by its code point.
 	Escape func(rune) string
+
+	translated memo.Map[string, string]
 }
 
 // The flavors of the engines.
 var (
 	// JavaRegexp is java.util.regex, as in Spark and Flink.
-	JavaRegexp = RegexpFlavor{`\A`, `\z`, `(?s:.)`, func(r rune) string { return fmt.Sprintf(`\x{%X}`, r) }}
+	JavaRegexp = &RegexpFlavor{Start: `\A`, End: `\z`, Any: `(?s:.)`, Escape: func(r rune) string { return fmt.Sprintf(`\x{%X}`, r) }}
 	// PostgresRegexp is what PostgreSQL and Rust's fancy-regex read alike.
-	PostgresRegexp = RegexpFlavor{`^`, `$`, `(?:[^\n]|\n)`, func(r rune) string { return fmt.Sprintf(`\U%08X`, r) }}
+	PostgresRegexp = &RegexpFlavor{Start: `^`, End: `$`, Any: `(?:[^\n]|\n)`, Escape: func(r rune) string { return fmt.Sprintf(`\U%08X`, r) }}
 )
 
 // Translate rewrites a valid RE2 pattern so that it means the same in f. It
 // spells out classes, flags and anchors, on which the syntaxes disagree.
 // Groups keep their numbers.
-func (f RegexpFlavor) Translate(pattern string) string {
+func (f *RegexpFlavor) Translate(pattern string) string {
+	return f.translated.Get(pattern, f.translate)
+}
+
+func (f *RegexpFlavor) translate(pattern string) string {
 	re, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		panic("sqlgen: the compiler let a bad pattern through: " + err.Error())
@@ -39,7 +46,7 @@ func (f RegexpFlavor) Translate(pattern string) string {
 }
 
 // Write is [RegexpFlavor.Translate] for a pattern that is already parsed.
-func (f RegexpFlavor) Write(re *syntax.Regexp) string {
+func (f *RegexpFlavor) Write(re *syntax.Regexp) string {
 	const word = `[0-9A-Z_a-z]`
 	switch re.Op {
 	case syntax.OpLiteral:
@@ -82,7 +89,7 @@ func (f RegexpFlavor) Write(re *syntax.Regexp) string {
 	}
 }
 
-func (f RegexpFlavor) repeat(re *syntax.Regexp) string {
+func (f *RegexpFlavor) repeat(re *syntax.Regexp) string {
 	sub := re.Sub[0]
 	text := f.Write(sub)
 	single := sub.Op == syntax.OpCapture || sub.Op == syntax.OpAlternate || sub.Op == syntax.OpAnyChar || sub.Op == syntax.OpAnyCharNotNL ||
@@ -106,7 +113,7 @@ func (f RegexpFlavor) repeat(re *syntax.Regexp) string {
 	return text
 }
 
-func (f RegexpFlavor) literal(re *syntax.Regexp) string {
+func (f *RegexpFlavor) literal(re *syntax.Regexp) string {
 	var b strings.Builder
 	for _, r := range re.Rune {
 		if re.Flags&syntax.FoldCase == 0 || unicode.SimpleFold(r) == r {
@@ -123,7 +130,7 @@ func (f RegexpFlavor) literal(re *syntax.Regexp) string {
 }
 
 // class writes ranges, each a first and a last character.
-func (f RegexpFlavor) class(ranges []rune) string {
+func (f *RegexpFlavor) class(ranges []rune) string {
 	if len(ranges) == 0 {
 		return `(?=a)b` // matches nothing
 	}
@@ -151,7 +158,7 @@ func (f RegexpFlavor) class(ranges []rune) string {
 	return b.String()
 }
 
-func (f RegexpFlavor) char(r rune, special string) string {
+func (f *RegexpFlavor) char(r rune, special string) string {
 	switch {
 	case strings.ContainsRune(special, r):
 		return `\` + string(r)

@@ -1,12 +1,5 @@
 package sqlgen
 
-import (
-	"strings"
-)
-
-// lineWidth is the most that a list takes on one line.
-const lineWidth = 72
-
 // Select is a SELECT that later steps can still add to.
 type Select struct {
 	Items []Item
@@ -67,59 +60,3 @@ func (s *Select) Set(items []Item) {
 	}
 	s.Items, s.whole = items, false
 }
-
-// Format lays the SELECT out. Only line breaks of the layout are followed by
-// indent, so those inside names and literals stay as they are.
-func (d *Dialect) Format(s *Select, indent string) string {
-	items := make([]string, len(s.Items))
-	for i, item := range s.Items {
-		items[i] = item.SQL
-		if item.Name == "" {
-			continue
-		}
-		if name := d.Quote(item.Name); item.SQL != name && (item.Computed || !strings.HasSuffix(item.SQL, "."+name)) {
-			items[i] += " AS " + name
-		}
-	}
-	var b strings.Builder
-	clause := func(keyword string, parts []string, after, before string) {
-		if len(parts) == 0 {
-			return
-		}
-		if b.Len() > 0 {
-			b.WriteString("\n")
-		}
-		b.WriteString(indent + keyword)
-		width := 0
-		for _, part := range parts {
-			width += len(part) + 2
-		}
-		space := " "
-		if width > lineWidth && len(parts) > 1 {
-			space = "\n" + indent + "  "
-		}
-		for i, part := range parts {
-			switch {
-			case i > 0:
-				b.WriteString(after + space + before)
-			case before == "":
-				b.WriteString(space)
-			default:
-				b.WriteString(" ")
-			}
-			b.WriteString(strings.ReplaceAll(part, Break, "\n"+indent))
-		}
-	}
-	clause("SELECT", items, ",", "")
-	if s.From != "" {
-		clause("FROM", []string{s.From}, "", "")
-	}
-	clause("WHERE", s.Where, "", "AND ")
-	clause("GROUP BY", s.GroupBy, ",", "")
-	clause("ORDER BY", s.OrderBy, ",", "")
-	return b.String()
-}
-
-// Break is a line break at the SELECT's own indentation, in any part of a
-// [Select]. No name or constant can hold it.
-const Break = "\x00"

@@ -138,10 +138,11 @@ func operandsOf(calls []plan.Output) []string {
 func (w *Writer) aggregate(n *plan.Aggregate) *Select {
 	s := w.Open(n.Input, append(operandsOf(n.Calls), n.Keys...)...)
 	grouped := &Select{From: s.From, Where: s.Where, Sealed: true}
+	seen := map[string]bool{}
 	for _, key := range n.Keys {
-		grouped.Items = append(grouped.Items, s.Item(key))
-		if !slices.Contains(grouped.GroupBy, s.Column(key)) {
-			grouped.GroupBy = append(grouped.GroupBy, s.Column(key))
+		item := s.Item(key)
+		if grouped.Items = append(grouped.Items, item); !seen[item.SQL] {
+			grouped.GroupBy, seen[item.SQL] = append(grouped.GroupBy, item.SQL), true
 		}
 	}
 	grouped.Items = append(grouped.Items, w.Calls(s, n.Site, n.Calls, "")...)

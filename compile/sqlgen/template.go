@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/egret/egret/internal/memo"
 )
 
 // binding says how tightly a piece of SQL holds together, loosest first.
@@ -44,23 +45,15 @@ type template struct {
 	function bool
 }
 
-type templateKey struct {
-	text        string
-	backslashes bool
-}
-
-// templates caches parsed templates. They hold no constants of users, so there are few.
-var templates sync.Map
+// templates caches parsed templates, without and with backslash escapes. They
+// hold no constants of users, so there are few.
+var templates, backslashTemplates memo.Map[string, *template]
 
 func (d *Dialect) template(text string) *template {
-	key := templateKey{text, d.BackslashEscapes}
-	cached, _ := templates.Load(key)
-	t, ok := cached.(*template)
-	if !ok {
-		t = d.parseTemplate(text)
-		templates.Store(key, t)
+	if d.BackslashEscapes {
+		return backslashTemplates.Get(text, d.parseTemplate)
 	}
-	return t
+	return templates.Get(text, d.parseTemplate)
 }
 
 var callOfFunction = regexp.MustCompile(`^[\w.]+(\(\)|\[\])+$`)

@@ -25,6 +25,7 @@ type Writer struct {
 	defined     map[plan.Node]relation
 	definitions []Definition
 	names       map[string]int
+	total       int
 }
 
 // relation is a name that can be read from, and its columns.
@@ -119,12 +120,12 @@ func (w *Writer) Define(d Definition, items []Item) *Select {
 	if d.Name == "" {
 		d.Name = "step"
 	}
-	base := strings.ToLower(w.Quote(d.Name))
-	for name := d.Name; w.names[strings.ToLower(w.Quote(d.Name))] > 0; {
+	key := strings.ToLower(w.Quote(d.Name))
+	for name, base := d.Name, key; w.names[key] > 0; key = strings.ToLower(w.Quote(d.Name)) {
 		w.names[base]++
 		d.Name = name + "_" + strconv.Itoa(w.names[base])
 	}
-	w.names[strings.ToLower(w.Quote(d.Name))] = 1
+	w.names[key] = 1
 	w.definitions = append(w.definitions, d)
 
 	s := &Select{From: w.Quote(d.Name), Items: make([]Item, len(items)), whole: true}
@@ -167,34 +168,18 @@ func (w *Writer) Definitions() []Definition {
 	return definitions
 }
 
-// Body lays out a definition's query.
-func (d *Dialect) Body(definition Definition, indent string) string {
-	if definition.Branches == nil {
-		return indent + definition.SQL
-	}
-	branches := make([]string, len(definition.Branches))
-	for i, branch := range definition.Branches {
-		branches[i] = d.Format(branch, indent)
-	}
-	return strings.Join(branches, "\n"+indent+"UNION ALL\n")
-}
-
 // Query lays out s as one statement, after a WITH of the definitions made so
 // far, and then forgets those.
 func (w *Writer) Query(s *Select) string {
-	var with []string
-	for _, definition := range w.Definitions() {
-		query := "(\n" + w.Body(definition, "  ") + "\n)"
-		if w.Fence != nil {
-			query = w.Fence(query)
-		}
-		with = append(with, w.Quote(definition.Name)+" AS "+query)
-	}
 	clear(w.defined)
-	if with == nil {
-		return w.Format(s, "")
-	}
-	return "WITH " + strings.Join(with, ", ") + "\n" + w.Format(s, "")
+	return w.Statement(w.Definitions(), s)
+}
+
+// Scope is [Dialect.Scope], within the one limit on all that w writes.
+func (w *Writer) Scope(input plan.Node, site plan.Site, errs *plan.Errors) *Scope {
+	s := w.Dialect.Scope(input, site, errs)
+	s.Total = &w.total
+	return s
 }
 
 // Inline returns the SQL of an expression over the columns of s, with no helper columns.
@@ -206,9 +191,9 @@ func (w *Writer) Inline(s *Select, site plan.Site, e *plan.Expr) string {
 
 // SortKeys writes an order over s, which holds the rows of step.
 func (w *Writer) SortKeys(s *Select, step plan.Node, order []plan.SortKey) []string {
-	keys := make([]string, len(order))
+	keys, columns := make([]string, len(order)), plan.Pick(step.Props().Schema, sortColumns(order))
 	for i, key := range order {
-		column := step.Props().Column(key.Column)
+		column := columns[i]
 		keys[i] = s.Column(key.Column)
 		if w.Sortable != nil {
 			keys[i] = w.Sortable(keys[i], column.Type)

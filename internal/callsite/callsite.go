@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/egret/egret/internal/memo"
 )
 
 const module = "github.com/egret/egret/"
@@ -25,7 +26,7 @@ func Here() Site {
 	var pcs [16]uintptr
 	for _, frames := range [][]uintptr{pcs[:few], pcs[:]} {
 		for _, pc := range frames[:runtime.Callers(past, frames)] {
-			if site := (Site{pc}); !site.inBuilder() {
+			if site := (Site{pc}); !inBuilder.Get(site, Site.inBuilder) {
 				return site
 			}
 		}
@@ -33,18 +34,12 @@ func Here() Site {
 	return Site{}
 }
 
-// inBuilders remembers what inBuilder has found.
-var inBuilders sync.Map
+var inBuilder memo.Map[Site, bool]
 
 func (s Site) inBuilder() bool {
-	inside, known := inBuilders.Load(s)
-	if !known {
-		frame := s.frame()
-		inside = !strings.HasSuffix(frame.File, "_test.go") &&
-			slices.ContainsFunc(builders, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) })
-		inBuilders.Store(s, inside)
-	}
-	return inside == true
+	frame := s.frame()
+	return !strings.HasSuffix(frame.File, "_test.go") &&
+		slices.ContainsFunc(builders, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) })
 }
 
 func (s Site) frame() runtime.Frame {
