@@ -161,6 +161,7 @@ func timedJoins() streamGroup {
 	named := key.Of(e).Eq(key.Of(names))
 	return over("timed_joins", []stream{events, offers},
 		gives("interval", e.Join(o, sameKey, near).Select(pairs...), "00:00:05 1 10; 00:00:01 7 20; 00:00:59.999 9 50; 00:01:15 5 60; 00:03:00 8 70"),
+		gives("interval_exact", e.Join(o, at.Add(10*time.Second).Eq(since)).Select(pairs...), "00:00:01 7 20; 00:01:15 5 60"),
 		asBatch("interval_left", e.LeftJoin(o, sameKey, near).Select(pairs...)),
 		asBatch("interval_full", e.FullJoin(o, sameKey, near).Select(pairs...)),
 		asBatch("interval_semi", e.SemiJoin(o, sameKey, near)),
