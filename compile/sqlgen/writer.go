@@ -170,9 +170,12 @@ func (w *Writer) Definitions() []Definition {
 
 // Query lays out s as one statement, after a WITH of the definitions made so
 // far, and then forgets those.
-func (w *Writer) Query(s *Select) string {
+func (w *Writer) Query(s *Select) string { return w.QueryWith(w.Definitions(), s) }
+
+// QueryWith is [Writer.Query] for definitions that the backend has taken, and may have changed.
+func (w *Writer) QueryWith(definitions []Definition, s *Select) string {
 	clear(w.defined)
-	return w.Statement(w.Definitions(), s)
+	return w.Statement(definitions, s)
 }
 
 // Scope is [Dialect.Scope], within the one limit on all that w writes.

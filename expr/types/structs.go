@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/egret/egret/internal/memo"
 )
 
 var (
@@ -25,11 +27,23 @@ var (
 // `egret:"price,decimal(10,2)"` makes a decimal of a string, a number or a
 // type that marshals to text, such as a decimal library's.
 func SchemaOf[T any]() (Schema, error) {
-	schema, _, err := structEncoder(reflect.TypeFor[T](), nil)
+	known := schemas.Get(reflect.TypeFor[T](), describeStruct)
+	return slices.Clone(known.schema), known.err
+}
+
+type described struct {
+	schema Schema
+	err    error
+}
+
+var schemas memo.Map[reflect.Type, described]
+
+func describeStruct(t reflect.Type) described {
+	schema, _, err := structEncoder(t, nil)
 	if err != nil {
-		return nil, err
+		return described{err: err}
 	}
-	return schema, schema.Validate()
+	return described{schema, schema.Validate()}
 }
 
 // A goField is a struct's field that stands for a column.

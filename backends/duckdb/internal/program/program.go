@@ -4,6 +4,7 @@
 package program
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/egret/egret/backends/duckdb/internal/codec"
 	"github.com/egret/egret/backends/duckdb/internal/steps"
 	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/connectors/arrowio"
 )
@@ -144,23 +146,23 @@ func (p *Program) Notes() (notes []string) {
 }
 
 // String implements [backends.Program].
-func (p *Program) String() string {
-	var text strings.Builder
+func (p *Program) String() string { return sqlgen.Build(p.print) }
+
+func (p *Program) print(text *bytes.Buffer) {
 	for _, f := range p.Steps.Closures {
-		fmt.Fprintf(&text, "-- %s is the Go function %q\n\n", f.Name, f.Function.Name)
+		fmt.Fprintf(text, "-- %s is the Go function %q\n\n", f.Name, f.Function.Name)
 	}
 	for _, source := range p.Sources {
-		fmt.Fprintf(&text, "-- source %q: %s\nCREATE OR REPLACE TEMP TABLE %s AS\n%s;\n\n",
+		fmt.Fprintf(text, "-- source %q: %s\nCREATE OR REPLACE TEMP TABLE %s AS\n%s;\n\n",
 			source.Source.Name, describe(source.Source.Connector), source.Table, source.Load.Query)
 	}
-	text.WriteString(strings.TrimRight(p.Steps.String(), "\n") + "\n")
+	p.Steps.Print(text)
 	for _, sink := range p.Sinks {
-		fmt.Fprintf(&text, "\n-- sink %q: %s, %s\n", sink.Name, describe(sink.Connector), p.Guarantee(sink.Name))
+		fmt.Fprintf(text, "\n-- sink %q: %s, %s\n", sink.Name, describe(sink.Connector), p.Guarantee(sink.Name))
 		if sink.Query != "" {
-			text.WriteString(sink.Query + ";\n")
+			fmt.Fprintf(text, "%s;\n", sink.Query)
 		}
 	}
-	return text.String()
 }
 
 func describe(connector interface{ Kind() string }) string {

@@ -1,7 +1,7 @@
 package steps
 
 import (
-	"maps"
+	"bytes"
 	"slices"
 	"strings"
 
@@ -60,10 +60,7 @@ func Lower(p *plan.Plan) (*Program, error) {
 	program := &Program{plan: p, uses: p.Uses(), stateNames: stateNames(p), fenced: fencedFilters(p)}
 	program.Clocked = p.ExpireState > 0 && !p.Bounded()
 	program.usesRowID = slices.ContainsFunc(p.Steps, func(step plan.Node) bool { return plan.FreshName(step.Props().Schema, "rowid") != "rowid" })
-	dialect := *Dialect
-	dialect.Ops = maps.Clone(Dialect.Ops)
-	dialect.Ops[op.Native] = program.callClosure
-	program.dialect = &dialect
+	program.dialect = Dialect.Variant(table{op.Native: program.callClosure})
 	for _, source := range p.Sources {
 		program.Inputs = append(program.Inputs, Input{Source: source, Table: inputTable(source), Changelog: source.Connector.Reads().Updating})
 		program.Clocked = program.Clocked || (source.ProcessingTime != "" && !source.Bounded)
@@ -93,13 +90,20 @@ func (p *Program) Batch(progress Progress) Batch {
 	return l.batch()
 }
 
-// String returns the setup and a batch, with names in place of its watermarks.
-func (p *Program) String() string {
-	var b strings.Builder
+// Print writes the setup and a batch, with names in place of its watermarks.
+func (p *Program) Print(out *bytes.Buffer) {
+	before := "-- "
 	section := func(title string, statements ...string) {
-		if len(statements) > 0 && statements[0] != "" {
-			b.WriteString("\n-- " + title + "\n" + strings.Join(statements, ";\n\n") + ";\n")
+		if len(statements) == 0 || statements[0] == "" {
+			return
 		}
+		out.WriteString(before + title)
+		for _, statement := range statements {
+			out.WriteString("\n")
+			out.WriteString(statement)
+			out.WriteString(";\n")
+		}
+		before = "\n-- "
 	}
 	section("At every start", p.Setup...)
 	section("Work tables", p.general.Before...)
@@ -108,8 +112,9 @@ func (p *Program) String() string {
 		section("Rows for the sink "+types.StringValue(output.Sink.Name).String(), output.Query)
 	}
 	section("State after the batch", p.general.After...)
-	return strings.TrimPrefix(b.String(), "\n")
 }
+
+func (p *Program) String() string { return sqlgen.Build(p.Print) }
 
 func (p *Program) callClosure(c *sqlgen.Call) string {
 	i := slices.IndexFunc(p.Closures, func(r Registration) bool { return r.Function == c.Function })

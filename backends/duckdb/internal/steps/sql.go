@@ -76,9 +76,9 @@ type query []*sqlgen.Select
 
 // from starts a SELECT. Tests that are empty are left out of its WHERE.
 func from(source string, items []string, where ...string) query {
-	s := &sqlgen.Select{From: source}
-	for _, item := range items {
-		s.Items = append(s.Items, sqlgen.Item{SQL: item})
+	s := &sqlgen.Select{From: source, Items: make([]sqlgen.Item, len(items))}
+	for i, item := range items {
+		s.Items[i].SQL = item
 	}
 	if len(items) == 0 {
 		s.Items = []sqlgen.Item{{SQL: "1"}}

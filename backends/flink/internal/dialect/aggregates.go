@@ -128,10 +128,10 @@ func collect(c *sqlgen.Call) string {
 
 // BesideCollect is the dialect for the aggregates of a batch if one is
 // [op.Collect], beside which Flink cannot plan a DISTINCT.
-var BesideCollect = variant(table{op.CountDistinct: countCollected, op.ApproxCountDistinct: countCollected})
+var BesideCollect = Flink.Variant(table{op.CountDistinct: countCollected, op.ApproxCountDistinct: countCollected})
 
 // Retractable is the dialect for aggregates of rows that may be withdrawn.
-var Retractable = variant(table{
+var Retractable = Flink.Variant(table{
 	// Flink must find a withdrawn value again, so nothing random may be in it.
 	op.Collect: func(c *sqlgen.Call) string { return sorted(aggregate("ARRAY_AGG", "{0} IGNORE NULLS"), c.Type.Elem()) },
 	op.Sum: func(c *sqlgen.Call) string {

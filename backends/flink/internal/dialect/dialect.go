@@ -34,12 +34,6 @@ func spellings(tables ...table) table {
 	return sqlgen.With(own)
 }
 
-func variant(changes table) *sqlgen.Dialect {
-	d := *Flink
-	d.Ops = spellings(d.Ops, changes)
-	return &d
-}
-
 // Opaque wraps an expression so that the optimizer neither folds it, copies it
 // nor moves a filter past it: it does none of those to what may be random.
 func Opaque(sql string) string { return "CASE WHEN RAND() < 2 THEN " + sql + " END" }

@@ -18,7 +18,7 @@ const TimestampLayout = "2006-01-02 15:04:05.000000"
 
 // Quote writes a name.
 func Quote(name string) string {
-	if strings.ContainsFunc(name, unicode.IsControl) {
+	if hasControl(name) {
 		return `U&"` + escaped(name, `"`) + `"`
 	}
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
@@ -26,10 +26,19 @@ func Quote(name string) string {
 
 // String writes a string constant.
 func String(s string) string {
-	if strings.ContainsFunc(s, unicode.IsControl) {
+	if hasControl(s) {
 		return "U&'" + escaped(s, "'") + "'"
 	}
 	return "'" + strings.ReplaceAll(s, "'", "''") + "'"
+}
+
+func hasControl(text string) bool {
+	for _, r := range text {
+		if (r < ' ' || r > '~') && unicode.IsControl(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // escaped writes text for SQL's Unicode form, in which a backslash starts four hex digits.

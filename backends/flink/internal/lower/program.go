@@ -1,12 +1,14 @@
 package lower
 
 import (
+	"bytes"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/dialect"
 	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 )
 
@@ -54,11 +56,14 @@ type Topic struct {
 
 // String returns the program as a script for Flink's SQL client.
 func (p *Program) String() string {
-	var settings strings.Builder
-	for _, setting := range p.Settings {
-		settings.WriteString("SET " + dialect.String(setting.Key) + " = " + dialect.String(setting.Value) + ";\n")
-	}
-	return settings.String() + "\n" + strings.Join(slices.Concat(p.Setup, p.Jobs()), ";\n\n") + ";\n"
+	return sqlgen.Build(func(out *bytes.Buffer) {
+		for _, setting := range p.Settings {
+			out.WriteString("SET " + dialect.String(setting.Key) + " = " + dialect.String(setting.Value) + ";\n")
+		}
+		for _, statement := range slices.Concat(p.Setup, p.Jobs()) {
+			fmt.Fprintf(out, "\n%s;\n", statement)
+		}
+	})
 }
 
 // Jobs returns the statements that each start a Flink job.

@@ -1,12 +1,14 @@
 package lower
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/dialect"
 	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
 )
@@ -27,8 +29,9 @@ func (t *table) reserve(fields types.Schema) { t.taken = append(t.taken, fields.
 // column adds a column and returns its quoted name.
 func (t *table) column(name, definition string) string {
 	t.taken = append(t.taken, types.Field{Name: name})
-	t.lines = append(t.lines, dialect.Quote(name)+" "+definition)
-	return dialect.Quote(name)
+	quoted := dialect.Quote(name)
+	t.lines = append(t.lines, quoted+" "+definition)
+	return quoted
 }
 
 // extra adds a column that is Egret's own, under a free name like base.
@@ -50,20 +53,29 @@ func (t *table) set(key, value string) {
 }
 
 func (t *table) statement(name string) string {
-	text := "CREATE TEMPORARY TABLE " + name
-	if len(t.lines) > 0 {
-		text += " (\n  " + strings.Join(t.lines, ",\n  ") + "\n)"
+	return sqlgen.Build(func(out *bytes.Buffer) {
+		out.WriteString("CREATE TEMPORARY TABLE " + name)
+		writeList(out, " (", t.lines)
+		if len(t.partition) > 0 {
+			out.WriteString(" PARTITIONED BY (" + quoteAll(t.partition) + ")")
+		}
+		writeList(out, " WITH (", assignments(t.with))
+		if t.like != "" {
+			out.WriteString(" LIKE " + t.like + " (EXCLUDING WATERMARKS)")
+		}
+	})
+}
+
+// writeList writes any lines in brackets, of which open has the first.
+func writeList(out *bytes.Buffer, open string, lines []string) {
+	for _, line := range lines {
+		out.WriteString(open + "\n  ")
+		out.WriteString(line)
+		open = ","
 	}
-	if len(t.partition) > 0 {
-		text += " PARTITIONED BY (" + quoteAll(t.partition) + ")"
+	if len(lines) > 0 {
+		out.WriteString("\n)")
 	}
-	if len(t.with) > 0 {
-		text += " WITH (\n  " + strings.Join(assignments(t.with), ",\n  ") + "\n)"
-	}
-	if t.like != "" {
-		text += " LIKE " + t.like + " (EXCLUDING WATERMARKS)"
-	}
-	return text
 }
 
 // declare adds a table to the program, with the user's raw options over its

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -43,10 +42,14 @@ var Dialect = &sqlgen.Dialect{Backend: Backend, Quote: Quote, Literal: Literal, 
 // prefix keeps a built-in function of the same name from being called instead.
 func FunctionName(f *op.Function) string { return Quote("udf_" + f.Name) }
 
-var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+// IsPlain reports whether a name is lower-case letters, digits and underscores, and starts with no digit.
+func IsPlain(name string) bool {
+	other := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }
+	return name != "" && name[0] > '9' && !strings.ContainsFunc(name, other)
+}
 
 // keywords are the words that either parser takes for something other than a name.
-var keywords = strings.Fields(`aggregate all analyse analyze and any array as asc asof asymmetric authorization
+var keywords = setOf(`aggregate all analyse analyze and any array as asc asof asymmetric authorization
 	between bigint binary bit boolean both case cast char character check cluster coalesce collate collation column
 	concurrently constraint create cross cube current_catalog current_date current_role current_schema current_time
 	current_timestamp current_user dec decimal default deferrable desc distinct do else emit end except exists explain
@@ -60,9 +63,17 @@ var keywords = strings.Fields(`aggregate all analyse analyze and any array as as
 	watermark when where window with xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse
 	xmlpi xmlroot xmlserialize xmltable`)
 
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
 // Quote writes a name that [CheckName] accepts.
 func Quote(name string) string {
-	if _, reserved := slices.BinarySearch(keywords, name); !reserved && plainName.MatchString(name) {
+	if IsPlain(name) && !keywords[name] {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
@@ -166,7 +177,7 @@ func Literal(v types.Value) string {
 			return text
 		}
 	case types.KindFloat32, types.KindFloat64:
-		text = strings.NewReplacer("+Inf", "Infinity", "Inf", "Infinity").Replace(text)
+		text = strings.Replace(strings.TrimPrefix(text, "+"), "Inf", "Infinity", 1)
 	default:
 	}
 	// A bare fraction would pass through a decimal on its way to a float.

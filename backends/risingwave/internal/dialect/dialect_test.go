@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,12 +12,6 @@ func TestEveryOperationIsSpelled(t *testing.T) {
 		if Dialect.Ops[o] == nil {
 			t.Errorf("%s has no spelling", o)
 		}
-	}
-}
-
-func TestKeywordsAreSorted(t *testing.T) {
-	if !slices.IsSorted(keywords) {
-		t.Error("Quote searches the keywords by halves")
 	}
 }
 

@@ -41,7 +41,7 @@ type cell struct {
 // checked creates a view of each record with what is wrong with it, and a view
 // of the bad ones. It returns the function that selects the good ones.
 func (l *lowering) checked(n *plan.Source, d decoding, policy connectors.BadRecords) func() *sqlgen.Select {
-	own := func(base string) string { return plan.FreshName(n.Schema, base) }
+	own := plan.FreshNames(n.Schema)
 	position, record, problem, sequence, deleted := own("source_position"), own("source_record"), own("problem"), own("change_order"), own("deleted")
 
 	decoded := &sqlgen.Select{From: d.from, Where: d.where, Label: "decoded"}
@@ -58,8 +58,9 @@ func (l *lowering) checked(n *plan.Source, d decoding, policy connectors.BadReco
 	}
 	kept := len(decoded.Items)
 	problems := d.problems(n, dialect.Quote(deleted), func(base, sql string) string {
-		decoded.Items = append(decoded.Items, computed(own(base), sql))
-		return dialect.Quote(own(base))
+		name := own(base)
+		decoded.Items = append(decoded.Items, computed(name, sql))
+		return dialect.Quote(name)
 	})
 	if problems == nil {
 		read := l.from(n, d.from, d.where...)

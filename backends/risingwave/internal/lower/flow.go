@@ -16,6 +16,8 @@ type flow struct {
 	marked map[string]bool
 	// closes is set where the step is written for EMIT ON WINDOW CLOSE.
 	closes bool
+	// afterClosing is set where only steps that go row by row lie between it and one that closes.
+	afterClosing bool
 	// retracts is set where the engine expects deletes, though there are none.
 	retracts bool
 	// table is the stored step that a temporal join looks rows up in.
@@ -24,16 +26,11 @@ type flow struct {
 
 // closing reports whether the query of a step needs EMIT ON WINDOW CLOSE.
 func (l *lowering) closing(step plan.Node) bool {
-	for l.stored[step] == "" && l.flows[step] != nil {
-		if l.flows[step].closes {
-			return true
-		}
-		if !rowByRow(step) {
-			break
-		}
-		step = *step.Inputs()[0]
+	f := l.flows[step]
+	if l.stored[step] != "" || f == nil {
+		return false
 	}
-	return false
+	return f.closes || (f.afterClosing && l.closing(*step.Inputs()[0]))
 }
 
 // rowByRow reports whether a step reads the same under EMIT ON WINDOW CLOSE as without.
@@ -61,7 +58,9 @@ func (l *lowering) analyse(step plan.Node) *flow {
 		f.marked[n.ProcessingTime] = n.Watermark == nil
 	case *plan.Project:
 		for _, output := range n.Outputs {
-			f.marked[output.Name] = output.Expr.IsColumn() && l.marked(n.Input, output.Expr.Column)
+			if output.Expr.IsColumn() && l.marked(n.Input, output.Expr.Column) {
+				f.marked[output.Name] = true
+			}
 		}
 	case *plan.Filter, *plan.Unnest:
 		f.marked = l.flows[*n.Inputs()[0]].marked
@@ -96,9 +95,10 @@ func (l *lowering) analyse(step plan.Node) *flow {
 	}
 	for _, input := range step.Inputs() {
 		// The clause covers a whole query, so what does not want it starts a new one.
-		if (*input).Props().Bounded && f.table == nil || l.closing(*input) && !f.closes && !rowByRow(step) {
+		if (*input).Props().Bounded && f.table == nil || !f.closes && !rowByRow(step) && l.closing(*input) {
 			l.store(*input)
 		}
+		f.afterClosing = rowByRow(step) && l.flows[*input] != nil && (l.flows[*input].closes || l.flows[*input].afterClosing)
 		f.retracts = f.retracts || l.flows[*input] != nil && l.flows[*input].retracts
 	}
 	return f

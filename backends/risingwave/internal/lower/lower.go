@@ -146,10 +146,12 @@ func (l *lowering) reserveTableNames() {
 	}
 }
 
+var unholdable = strings.NewReplacer(`"`, "_", "\x00", "_")
+
 // create adds an object, under base or a name like it, and returns that name.
 // The definition follows the name.
 func (l *lowering) create(kind Kind, base, definition string) string {
-	base = strings.TrimLeft(strings.NewReplacer(`"`, "_", "\x00", "_").Replace(base), "_")
+	base = strings.TrimLeft(unholdable.Replace(base), "_")
 	name := base
 	for n := 2; l.taken[name]; n++ {
 		name = base + "_" + strconv.Itoa(n)

@@ -45,7 +45,7 @@ func (o *options) clause() string {
 	for i, option := range *o {
 		parts := strings.Split(option.Key, ".")
 		for j, part := range parts {
-			if !identifier.MatchString(part) || part != strings.ToLower(part) {
+			if !dialect.IsPlain(part) {
 				parts[j] = `"` + part + `"`
 			}
 		}

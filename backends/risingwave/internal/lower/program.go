@@ -144,7 +144,7 @@ func (p *Program) String() string {
 			parts = append(parts, output.Query)
 		}
 	}
-	return strings.Join(parts, ";\n\n") + ";\n"
+	return strings.TrimSuffix(strings.Join(append(parts, ""), ";\n\n"), "\n")
 }
 
 // Guarantee implements [backends.Program].

@@ -52,28 +52,20 @@ func (g growth) add(s *sqlgen.Select) (largest int) {
 
 // query lays s out, which holds the rows of step, after the definitions that it needs.
 func (l *lowering) query(step plan.Node, s *sqlgen.Select) string {
-	var text strings.Builder
 	grown, definitions := growth{}, l.Definitions()
 	const fewDefinitions = 2
 	if len(definitions) <= fewDefinitions {
 		grown = nil
 	}
 	for i, definition := range definitions {
-		if i == 0 {
-			text.WriteString("WITH ")
-		} else {
-			text.WriteString("), ")
-		}
-		text.WriteString(dialect.Quote(definition.Name) + " AS (\n" + l.Body(definition, "  ") + "\n")
 		if l.outgrows(step, grown, definition.Branches...) {
-			text.WriteString("  OFFSET 0\n")
+			fenced := strings.TrimPrefix(l.Body(definition, "  "), "  ") + "\n  OFFSET 0"
+			definitions[i] = sqlgen.Definition{Name: definition.Name, SQL: fenced}
 			clear(grown)
 		}
 	}
-	if l.outgrows(step, grown, s); len(definitions) > 0 {
-		text.WriteString(")\n")
-	}
-	return text.String() + l.Query(s)
+	l.outgrows(step, grown, s)
+	return l.QueryWith(definitions, s)
 }
 
 // outgrows reports whether a batch needs a fence after the branches, and refuses a stream that would need one.

@@ -25,13 +25,19 @@ const unreadable = "'9999-12-31T23:59:59.999999Z'::TIMESTAMPTZ"
 // recordSource is a source of whole records, and the columns that it is given.
 type recordSource struct {
 	*plan.Source
+	// taken is the declared columns, and any processing time.
+	taken   types.Schema
 	columns []string
 	include string
 }
 
+func newRecordSource(n *plan.Source) *recordSource {
+	return &recordSource{Source: n, taken: slices.Concat(n.Declared, n.Schema[len(n.Fields):])}
+}
+
 // column returns a name for one of the source's own columns that no declared column has.
 func (r *recordSource) column(base string) string {
-	return dialect.Quote(plan.FreshName(slices.Concat(r.Declared, r.Schema), base))
+	return dialect.Quote(plan.FreshName(r.taken, base))
 }
 
 // define adds a column, and returns its name.
@@ -72,7 +78,7 @@ func (l *lowering) createRecords(r *recordSource, d *decoding, read reader, o op
 }
 
 func (l *lowering) kafka(n *plan.Source, k connectors.Kafka) func() *sqlgen.Select {
-	r := &recordSource{Source: n}
+	r := newRecordSource(n)
 	payload := r.define("payload", "BYTEA")
 	d := decoding{
 		position: "'partition ' || " + r.included("partition") + " || ', offset ' || " + r.included("offset"),
@@ -168,7 +174,7 @@ func (l *lowering) files(n *plan.Source, files connectors.Files) func() *sqlgen.
 	case n.Bounded && !files.IsURL():
 		l.refuse(n.Site, "can follow a local folder but not read one as a batch").Instead("use an s3:// URL, Kafka or a table")
 	}
-	r := &recordSource{Source: n}
+	r := newRecordSource(n)
 	// Files cannot be read as bytes, but a line is one CSV field up to its first tab.
 	line := r.define("line", "TEXT")
 	d := decoding{

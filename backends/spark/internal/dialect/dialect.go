@@ -33,14 +33,14 @@ func Settings() map[string]string {
 	}
 }
 
-// New returns the dialect, with the spellings of own in place of the usual ones.
-func New(own map[*op.Op]sqlgen.Spelling) *sqlgen.Dialect {
+// Spark is the dialect of Spark SQL.
+var Spark = func() *sqlgen.Dialect {
 	ops := map[*op.Op]sqlgen.Spelling{}
-	for _, table := range []map[*op.Op]sqlgen.Spelling{numbers, logic, conversions, texts, times, nested, aggregates, own} {
+	for _, table := range []map[*op.Op]sqlgen.Spelling{numbers, logic, conversions, texts, times, nested, aggregates} {
 		maps.Copy(ops, table)
 	}
 	return &sqlgen.Dialect{Backend: Backend, Quote: rel.Ident, Literal: literal, TypeName: TypeName, Ops: sqlgen.With(ops), BackslashEscapes: true}
-}
+}()
 
 var flatTypes = map[types.Kind]string{
 	types.KindBool: "BOOLEAN", types.KindInt32: "INT", types.KindInt64: "BIGINT",

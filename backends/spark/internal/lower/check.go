@@ -1,7 +1,9 @@
 package lower
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/egret/egret/backends/spark/internal/pb"
 	"github.com/egret/egret/backends/spark/internal/rel"
 	"github.com/egret/egret/compile/plan"
+	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
 )
@@ -102,11 +105,13 @@ func fieldFaults(n *plan.Source, in records) []fault {
 
 // firstFault is NULL for a good record, and else the field, the value and the reason.
 func firstFault(faults []fault) string {
-	text := "CASE"
-	for _, f := range faults {
-		text += "\n  WHEN " + f.when + " THEN array(" + rel.String(f.field) + ", " + f.value + ", " + rel.String(f.reason) + ")"
-	}
-	return text + "\nEND"
+	return sqlgen.Build(func(out *bytes.Buffer) {
+		out.WriteString("CASE")
+		for _, f := range faults {
+			fmt.Fprintf(out, "\n  WHEN %s THEN array(%s, %s, %s)", f.when, rel.String(f.field), f.value, rel.String(f.reason))
+		}
+		out.WriteString("\nEND")
+	})
 }
 
 func (l *lowering) withoutFaults(n *plan.Source, rows *pb.Relation, position string, policy connectors.BadRecords) *pb.Relation {

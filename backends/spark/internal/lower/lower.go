@@ -34,6 +34,8 @@ type lowering struct {
 	errs    plan.Errors
 
 	dialect *sqlgen.Dialect
+	// sqlBytes is the [sqlgen.Scope.Total] of every scope.
+	sqlBytes int
 	// prefix starts the names of helper columns, and no column of the plan.
 	prefix string
 	uses   map[plan.Node]int
@@ -78,7 +80,7 @@ func Lower(p *plan.Plan, options backends.Options, server Server) (*Program, err
 	} else if options.Detach {
 		return nil, backends.Refusef("spark cannot detach a batch, which lasts only as long as its client; run it without --detach")
 	}
-	l.dialect = dialect.New(own)
+	l.dialect = dialect.Spark.Variant(own)
 	if err := l.configure(); err != nil {
 		return nil, err
 	}

@@ -92,8 +92,9 @@ func (p *Program) Guarantee(sink string) backends.Guarantee {
 func (p *Program) Notes() []string { return p.notes }
 
 // String implements [backends.Program].
-func (p *Program) String() string {
-	var t rel.Text
+func (p *Program) String() string { return rel.Print(p.print) }
+
+func (p *Program) print(t *rel.Text) {
 	t.Block("set", func() { t.Options(p.Settings) })
 	section := func(heading string, body func()) {
 		t.Line("")
@@ -103,7 +104,7 @@ func (p *Program) String() string {
 		section("add jar "+jar.Name, func() {})
 	}
 	for _, input := range p.Inputs {
-		section("before the first start", func() { printBatch(&t, input) })
+		section("before the first start", func() { printBatch(t, input) })
 	}
 	for _, command := range p.Setup {
 		if view := command.GetCreateDataframeView(); view != nil {
@@ -115,9 +116,8 @@ func (p *Program) String() string {
 		}
 	}
 	for _, q := range p.Queries {
-		section(fmt.Sprintf("query %q", q.Name), func() { q.print(&t) })
+		section(fmt.Sprintf("query %q", q.Name), func() { q.print(t) })
 	}
-	return t.String()
 }
 
 func (q *Query) print(t *rel.Text) {

@@ -14,7 +14,7 @@ import (
 // evaluate writes expressions over the rows of input, and returns those rows
 // with any helper columns that the SQL refers to.
 func (l *lowering) evaluate(step, input plan.Node, exprs ...*plan.Expr) (rows *pb.Relation, sql []string) {
-	scope := l.dialect.Scope(input, step.Props().Site, &l.errs)
+	scope := l.scope(input, step.Props().Site)
 	rows, exprs = l.hoistPlugins(step, l.table(input).Relation, exprs)
 	sql = scope.Write(exprs...)
 	for _, layer := range scope.Layers() {
@@ -28,7 +28,13 @@ func (l *lowering) evaluate(step, input plan.Node, exprs ...*plan.Expr) (rows *p
 }
 
 // inline returns a scope that uses no helper columns.
-func (l *lowering) inline(site plan.Site) *sqlgen.Scope { return l.dialect.Scope(nil, site, &l.errs) }
+func (l *lowering) inline(site plan.Site) *sqlgen.Scope { return l.scope(nil, site) }
+
+func (l *lowering) scope(input plan.Node, site plan.Site) *sqlgen.Scope {
+	scope := l.dialect.Scope(input, site, &l.errs)
+	scope.Total = &l.sqlBytes
+	return scope
+}
 
 // apply writes what build makes of a value that is already SQL.
 func (l *lowering) apply(sql string, t types.Type, build func(*plan.Expr) *plan.Expr) string {

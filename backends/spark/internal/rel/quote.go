@@ -1,9 +1,13 @@
 package rel
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/egret/egret/compile/sqlgen"
 )
 
 // Ident quotes a name.
@@ -12,21 +16,21 @@ func Ident(name string) string { return "`" + strings.ReplaceAll(name, "`", "``"
 // String quotes text. Spark reads backslash escapes in it, and by default
 // replaces ${name} with a setting of the server.
 func String(text string) string {
-	var out strings.Builder
-	out.WriteByte('\'')
-	var previous rune
-	for _, r := range text {
-		switch {
-		case r == '\'' || r == '\\':
-			out.WriteByte('\\')
-			out.WriteRune(r)
-		case r == '{' && previous == '$', unicode.IsControl(r):
-			fmt.Fprintf(&out, `\u%04X`, r)
-		default:
-			out.WriteRune(r)
+	return sqlgen.Build(func(out *bytes.Buffer) {
+		out.WriteByte('\'')
+		plain := 0
+		for i, r := range text {
+			switch {
+			case r == '\'' || r == '\\':
+				out.WriteString(text[plain:i])
+				out.WriteByte('\\')
+				plain = i
+			case r == '{' && i > 0 && text[i-1] == '$', unicode.IsControl(r):
+				fmt.Fprintf(out, `%s\u%04X`, text[plain:i], r)
+				plain = i + utf8.RuneLen(r)
+			}
 		}
-		previous = r
-	}
-	out.WriteByte('\'')
-	return out.String()
+		out.WriteString(text[plain:])
+		out.WriteByte('\'')
+	})
 }

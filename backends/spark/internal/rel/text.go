@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/egret/egret/backends/spark/internal/pb"
+	"github.com/egret/egret/compile/sqlgen"
 )
 
 const (
@@ -22,18 +23,28 @@ const (
 // Text prints the messages themselves, so what is read is what is sent. A
 // relation is a list of steps, each of which reads the one above it.
 type Text struct {
-	out   strings.Builder
+	out   *bytes.Buffer
 	depth int
 }
 
-func (t *Text) String() string { return t.out.String() }
+// Print returns what body prints.
+func Print(body func(*Text)) string {
+	return sqlgen.Build(func(out *bytes.Buffer) { body(&Text{out: out}) })
+}
 
 // Line prints one line.
 func (t *Text) Line(format string, args ...any) {
 	if format != "" {
-		t.out.WriteString(strings.Repeat(indentation, t.depth))
+		t.indent()
 	}
-	fmt.Fprintf(&t.out, format+"\n", args...)
+	fmt.Fprintf(t.out, format, args...)
+	t.out.WriteByte('\n')
+}
+
+func (t *Text) indent() {
+	for range t.depth {
+		t.out.WriteString(indentation)
+	}
 }
 
 // Block prints a heading, and what body prints beneath it.
@@ -161,18 +172,32 @@ func (t *Text) sort(sort *pb.Sort) {
 
 // list prints items after a heading, on its line if they fit.
 func (t *Text) list(heading string, items []string) {
-	line := heading + " " + strings.Join(items, ", ")
+	width := len(heading) - len(",")
+	for _, item := range items {
+		width += len(", ") + len(item)
+	}
 	switch {
 	case len(items) == 0:
-	case len(line) <= lineWidth && !strings.Contains(line, "\n"):
-		t.Line("%s", line)
+	case width <= lineWidth && !slices.ContainsFunc(items, func(item string) bool { return strings.Contains(item, "\n") }):
+		t.Line("%s %s", heading, strings.Join(items, ", "))
 	default:
 		t.Block(heading, func() {
-			for line := range strings.SplitSeq(strings.Join(items, ",\n"), "\n") {
-				t.Line("%s", line)
+			for i, item := range items {
+				t.item(item, i == len(items)-1)
 			}
 		})
 	}
+}
+
+func (t *Text) item(text string, last bool) {
+	for line := range strings.SplitAfterSeq(text, "\n") {
+		t.indent()
+		t.out.WriteString(line)
+	}
+	if !last {
+		t.out.WriteByte(',')
+	}
+	t.out.WriteByte('\n')
 }
 
 func spell(expressions ...*pb.Expression) []string {
