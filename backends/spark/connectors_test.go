@@ -33,6 +33,13 @@ func TestJSONNumbersKeepEveryDigit(t *testing.T) {
 		`9007199254740993 12345678901234567890.0123456789 [10000000, NULL] "1.50 \"2.5\"" 2024-03-01T00:00:00.000000Z`)
 }
 
+func TestAJSONNumberInAStringKeepsItsText(t *testing.T) {
+	t.Parallel()
+	source := files(t, nil, "a.json", `{"key":1.50,"tags":[1e3,"1.0"],"more":{"x":1.5}}`+"\n"+`{"key":1e999}`)
+	same(t, rowsOf(t, spark(t), expr.CreateSource("s", source, key, col.Array("tags", key), col.String("more"))),
+		`"1.50" ["1e3", "1.0"] "{\"x\":1.5}"`, `"1e999" NULL NULL`)
+}
+
 func TestLongDecimalsKeepEveryDigit(t *testing.T) {
 	t.Parallel()
 	price, out := col.Decimal("price", 38, 18), enginetest.NewTopic(t, 1)
@@ -46,7 +53,7 @@ func TestLongDecimalsKeepEveryDigit(t *testing.T) {
 func TestSkippedRecordsAreCounted(t *testing.T) {
 	t.Parallel()
 	bad := []string{
-		`{"id":1} {"id":2}`, `{"id":1},{"id":2}`, `{"id":1} tail`, `{'id':1}`, `[{"id":1}]`, `null`, `7`, `{"id":`, "{\"id\":1,\"x\":\"\xff\"}",
+		`{"id":1} {"id":2}`, `{"id":1},{"id":2}`, `{"id":1} tail`, `{"id":1}]}`, `{"id":1,}`, `{"id":1,"x":NaN}`, `{"id":1e3}`, `{"id":"\t1"}`, `{'id':1}`, `[{"id":1}]`, `null`, `7`, `{"id":`, "{\"id\":1,\"x\":\"\xff\"}",
 		`{"id":1.5}`, `{"id":true}`, `{"id":"0x1F"}`, `{"id":{"n":1}}`, `{"id":9223372036854775808}`, `{}`,
 		`{"id":1,"tags":3}`, `{"id":1,"tags":{"a":"x"}}`,
 	}

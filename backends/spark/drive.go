@@ -23,6 +23,7 @@ type driven struct {
 	// created is the state folder that this start made, while it holds no progress.
 	created string
 	counts  tally
+	audit   audit
 
 	mu    sync.Mutex
 	board board
@@ -88,7 +89,7 @@ func closed(signal <-chan struct{}) bool {
 	}
 }
 
-func (r *driven) queries() []connect.Query {
+func (r *driven) queries() []started {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.board.Queries)
@@ -184,7 +185,7 @@ func (r *driven) runBatch(ctx context.Context) error {
 	for _, q := range r.program.Queries {
 		var err error
 		if q.Delivers() {
-			err = r.receivers[q].receive(ctx, 0, records(ctx, r.session, q.Input, q.Sink.Schema))
+			err = r.receivers[q].receive(ctx, 0, []page{records(ctx, r.session, q.Input, q.Sink.Schema)})
 		} else {
 			err = write(ctx, r.session, q.Batch)
 		}

@@ -1,9 +1,11 @@
 package spark
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +23,16 @@ const (
 )
 
 func (r *driven) runStream(ctx context.Context) error {
+	ctx, end := context.WithCancelCause(ctx)
+	var auditing sync.WaitGroup
+	defer auditing.Wait()
+	defer end(nil)
+	auditing.Go(func() {
+		if err := r.audit.repeat(ctx, r.engine.target.Log); err != nil {
+			end(err)
+		}
+	})
+
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.countSkipped(groupCtx) })
 	ended := map[*lower.Query]chan struct{}{}
@@ -41,7 +53,8 @@ func (r *driven) runStream(ctx context.Context) error {
 			return nil
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func (r *driven) startAfterStages(ctx context.Context, q *lower.Query, ended map[*lower.Query]chan struct{}) error {
@@ -60,12 +73,12 @@ func (r *driven) startAfterStages(ctx context.Context, q *lower.Query, ended map
 
 // follow counts and delivers a query's output until the query ends or is stopped.
 func (r *driven) follow(ctx context.Context, q *lower.Query) error {
-	started := r.queries()
-	i := slices.IndexFunc(started, func(started connect.Query) bool { return started.Name == q.Name })
+	running := r.queries()
+	i := slices.IndexFunc(running, func(run started) bool { return run.Name == q.Name })
 	if i < 0 {
 		return nil
 	}
-	f := follower{driven: r, query: q, running: started[i], delivered: -1}
+	f := follower{driven: r, query: q, running: running[i], delivered: -1}
 	reached := time.Now()
 	for {
 		ended, err := f.step(ctx)
@@ -87,7 +100,7 @@ func (r *driven) follow(ctx context.Context, q *lower.Query) error {
 type follower struct {
 	*driven
 	query   *lower.Query
-	running connect.Query
+	running started
 	// delivered is the count of written rows when the outbox was last emptied.
 	delivered int64
 }
@@ -121,11 +134,11 @@ func (f *follower) await(ctx context.Context) (ended bool, err error) {
 	}
 	waiting, cancel := f.untilAsked(ctx)
 	defer cancel()
-	if ended, err = f.session.Await(waiting, f.running, pause); f.stopping.Err() == nil {
+	if ended, err = f.session.Await(waiting, f.running.Query, pause); f.stopping.Err() == nil {
 		return ended, err
 	}
-	if err := stopQueries(ctx, f.session, []connect.Query{f.running}); err != nil {
+	if err := stopQueries(ctx, f.session, []started{f.running}); err != nil {
 		return false, err
 	}
-	return f.session.Await(ctx, f.running, pause)
+	return f.session.Await(ctx, f.running.Query, pause)
 }

@@ -115,7 +115,9 @@ func TestABadRecordStopsAStreamUntilItIsMended(t *testing.T) {
 		t.Fatalf("got %+v", bad)
 	}
 	add(t, in, "a.json", event(1, "a", 1)+`{"at":"2024-03-01T00:00:02Z","id":"2"}  `)
-	must(t, backend.Run(ctx, copying, once))
+	for range 2 { // the second run must not take the mended file for one that has grown
+		must(t, backend.Run(ctx, copying, once))
+	}
 	out.Bounded = true
 	same(t, rowsOf(t, backend, expr.CreateSource("written", out, id)), "1", "2")
 

@@ -120,12 +120,17 @@ func (r *driven) openState(ctx context.Context, folder string, record backends.R
 			}
 		}
 	}
+	r.audit = audit{session: r.session, folder: folder, sources: r.program.Folders, record: record}
+	mended := false
 	if saved == nil {
-		if err := r.claim(ctx, folder); err != nil {
-			return err
-		}
+		err = r.claim(ctx, folder)
+	} else {
+		mended, err = r.audit.beforeResuming(ctx)
 	}
-	if changed {
+	if err != nil {
+		return err
+	}
+	if changed || mended {
 		if err := saveRecord(ctx, r.session, folder, record); err != nil {
 			return fmt.Errorf("save the job's record in %s: %w", folder, err)
 		}
@@ -177,7 +182,7 @@ func (r *driven) startQueries(ctx context.Context) error {
 	}
 	r.created = "" // from here on the state may hold progress
 	for _, q := range r.queries() {
-		if err := r.awaitOffsets(ctx, q); err != nil {
+		if err := r.awaitOffsets(ctx, q.Query); err != nil {
 			return err
 		}
 	}
@@ -198,7 +203,7 @@ func (r *driven) announce(ctx context.Context, detach bool) error {
 func waits(q *lower.Query) bool { return len(q.After) > 0 && q.Stream.GetAvailableNow() }
 
 func (r *driven) startQuery(ctx context.Context, q *lower.Query) error {
-	started, err := r.session.Start(ctx, q.Stream)
+	running, err := r.session.Start(ctx, q.Stream)
 	if err != nil && strings.Contains(err.Error(), "another query with same id is already active") {
 		return fmt.Errorf("%w: query %s runs in another user's session", backends.ErrAlreadyRunning, q.Name)
 	}
@@ -207,7 +212,7 @@ func (r *driven) startQuery(ctx context.Context, q *lower.Query) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.board.Queries = append(r.board.Queries, started)
+	r.board.Queries = append(r.board.Queries, started{running, q.Scans})
 	return nil
 }
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/dialect"
@@ -33,15 +35,17 @@ func (f *follower) emptyOutbox(ctx context.Context) error {
 		Format: "parquet", Schema: dialect.Schema(schema), Paths: []string{lower.Literally(q.Outbox)},
 		Options: map[string]string{"ignoreMissingFiles": "true"},
 	}, false)
-	waiting := rel.Where(outbox, fmt.Sprintf("%s > %d", lower.BatchColumn, cursor))
-	batches, err := numbers(ctx, f.session, rel.Aggregate(rel.Coalesce(waiting), []rel.Column{{SQL: lower.BatchColumn}}, nil))
+	batches, err := f.waiting(ctx, rel.Where(outbox, fmt.Sprintf("%s > %d", lower.BatchColumn, cursor)))
 	if err != nil {
 		return err
 	}
-	slices.Sort(batches)
-	for _, batch := range batches {
-		rows := rel.Select(rel.Where(outbox, fmt.Sprintf("%s = %d", lower.BatchColumn, batch)), rel.Column{SQL: rel.Ident(lower.RowColumn) + ".*"})
-		if err := f.receivers[q].receive(ctx, batch, records(ctx, f.session, rows, q.Sink.Schema)); err != nil {
+	for _, batch := range slices.Sorted(maps.Keys(batches)) {
+		var pages []page
+		for _, files := range paginate(batches[batch]) {
+			rows := rel.Where(outbox, fmt.Sprintf("%s = %d AND _metadata.file_name IN (%s)", lower.BatchColumn, batch, strings.Join(files, ", ")))
+			pages = append(pages, records(ctx, f.session, rel.Select(rows, rel.Column{SQL: rel.Ident(lower.RowColumn) + ".*"}), q.Sink.Schema))
+		}
+		if err := f.receivers[q].receive(ctx, batch, pages); err != nil {
 			return err
 		}
 		if err := erase(ctx, f.session, fmt.Sprintf("%s/%s=%d", q.Outbox, lower.BatchColumn, batch)); err != nil {
@@ -54,12 +58,40 @@ func (f *follower) emptyOutbox(ctx context.Context) error {
 	return nil
 }
 
+// waiting returns the count of rows in each file, by micro-batch and then by name.
+func (f *follower) waiting(ctx context.Context, rows *pb.Relation) (map[int64]map[string]int64, error) {
+	keys := []rel.Column{{SQL: lower.BatchColumn}, {SQL: "file"}}
+	named := rel.Select(rows, keys[0], rel.As("_metadata.file_name", "file"))
+	files, err := texts(ctx, f.session, rel.Aggregate(rel.Coalesce(named), keys, []rel.Column{{SQL: "COUNT(*)"}}))
+	batches := map[int64]map[string]int64{}
+	for _, file := range files {
+		batch := number(file[0])
+		if batches[batch] == nil {
+			batches[batch] = map[string]int64{}
+		}
+		batches[batch][file[1]] = number(file[2])
+	}
+	return batches, err
+}
+
+// paginate groups a micro-batch's files, and quotes their names. It goes only by
+// what was committed, so a page has the same rows whenever it is delivered.
+func paginate(rowsByFile map[string]int64) (pages [][]string) {
+	var room int64
+	for _, file := range slices.Sorted(maps.Keys(rowsByFile)) {
+		if rowsByFile[file] > room {
+			pages, room = append(pages, nil), lower.PageRows
+		}
+		pages[len(pages)-1], room = append(pages[len(pages)-1], rel.String(file)), room-rowsByFile[file]
+	}
+	return pages
+}
+
 func (f *follower) cursor() (int64, error) {
 	f.engine.cursors.Lock()
 	defer f.engine.cursors.Unlock()
 	record, err := f.cursorRecord()
-	cursor, _ := strconv.ParseInt(record.Engine[f.query.Outbox], 10, 64) // with none, every batch is looked at
-	return cursor, err
+	return number(record.Engine[f.query.Outbox]), err // with none, every batch is looked at
 }
 
 func (f *follower) saveCursor(batch int64) error {

@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -73,7 +72,9 @@ func (e *engine) sizeShuffles(ctx context.Context, session *connect.Session, str
 	if err != nil || (!local && !stream) { // on a cluster a batch merges its small partitions by itself
 		return err
 	}
-	if e.cores.Load() == 0 {
+	if threads := number(strings.TrimSuffix(strings.TrimPrefix(master, "local["), "]")); threads > 0 {
+		e.cores.Store(threads)
+	} else if e.cores.Load() == 0 {
 		// A range has a partition for each core.
 		cores, err := numbers(ctx, session, rel.Aggregate(rel.With(rel.Range(1<<16), rel.As("spark_partition_id()", "part")), nil,
 			[]rel.Column{{SQL: "bigint(max(part) + 1)"}}))
@@ -128,11 +129,7 @@ func layoutOf(ctx context.Context, session *connect.Session, folder lower.Folder
 	for _, group := range groups {
 		var header lower.Header
 		for file := range strings.SplitSeq(group[0], "\n") {
-			path, err := url.PathUnescape(file)
-			if err != nil {
-				return layout, err
-			}
-			header.Files = append(header.Files, lower.Literally(path))
+			header.Files = append(header.Files, lower.Literally(unescaped(file)))
 		}
 		first, err := texts(ctx, session, folder.Header(header.Files[0]))
 		if err != nil {

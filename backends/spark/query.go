@@ -2,10 +2,8 @@ package spark
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
-	"sync/atomic"
+	"strconv"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -13,10 +11,7 @@ import (
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/connect"
-	"github.com/egret/egret/backends/spark/internal/lower"
 	"github.com/egret/egret/backends/spark/internal/pb"
-	"github.com/egret/egret/backends/spark/internal/rel"
-	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/expr/types/arrowconv"
 )
@@ -32,13 +27,16 @@ func (e *engine) Query(ctx context.Context, d backends.Deployment) (array.Record
 		return nil, err
 	}
 	q := program.Queries[0]
-	next, stop := iter.Pull2(records(ctx, session, q.Input, q.Sink.Schema))
-	r := &reader{job: d.Plan.Name, schema: arrowconv.Schema(q.Sink.Schema), next: next, close: func() {
-		stop()
+	return arrowconv.NewRecordReader(q.Sink.Schema, func(yield func(arrow.Record, error) bool) {
+		for record, err := range records(ctx, session, q.Input, q.Sink.Schema) {
+			if !yield(record, failure(d.Plan.Name, err)) {
+				return
+			}
+		}
+	}, func() error {
 		e.release(ctx, session)
-	}}
-	r.Retain()
-	return r, nil
+		return nil
+	}), nil
 }
 
 // records yields the rows of a relation in Egret's Arrow schema, with no empty
@@ -65,60 +63,6 @@ func records(ctx context.Context, session *connect.Session, relation *pb.Relatio
 	}
 }
 
-type reader struct {
-	job    string
-	schema *arrow.Schema
-	next   func() (arrow.Record, error, bool)
-	close  func()
-
-	references atomic.Int64
-	record     arrow.Record
-	err        error
-}
-
-func (r *reader) Schema() *arrow.Schema { return r.schema }
-func (r *reader) Record() arrow.Record  { return r.record }
-func (r *reader) Err() error            { return r.err }
-func (r *reader) Retain()               { r.references.Add(1) }
-
-func (r *reader) Release() {
-	if r.references.Add(-1) == 0 {
-		r.close()
-	}
-}
-
-func (r *reader) Next() bool {
-	record, err, more := r.next()
-	if r.record = record; err != nil {
-		r.err = failure(r.job, err)
-	}
-	return more && err == nil
-}
-
-// failure describes what ended a job. The end of a context stays what it is.
-func failure(job string, err error) error {
-	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	if raised := connect.Find(err, "USER_RAISED_EXCEPTION"); raised != nil {
-		message := raised.Parameters["errorMessage"]
-		if bad := lower.BadRecord(message); bad != nil {
-			err = bad
-		} else if message != "" {
-			return &backends.Failure{Job: job, Cause: message, Err: err}
-		}
-	}
-	if sessionLost(err) {
-		err = fmt.Errorf("its Spark session has ended, as it does when the server restarts; run the job again to resume from its checkpoint: %w", err)
-	}
-	return &backends.Failure{Job: job, Cause: err.Error(), Err: err}
-}
-
-func sessionLost(err error) bool {
-	return connect.HasClass(err, "INVALID_HANDLE.SESSION_CHANGED") || connect.HasClass(err, "INVALID_HANDLE.SESSION_NOT_FOUND") ||
-		connect.HasClass(err, "INVALID_HANDLE.SESSION_CLOSED")
-}
-
 // texts returns the rows of a small relation as text, with "" for NULL.
 func texts(ctx context.Context, session *connect.Session, relation *pb.Relation) (rows [][]string, err error) {
 	for record, err := range session.Records(ctx, relation) {
@@ -138,6 +82,12 @@ func texts(ctx context.Context, session *connect.Session, relation *pb.Relation)
 	return rows, nil
 }
 
+// number reads what Spark or Egret wrote as an integer. It gives 0 for "".
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}
+
 // numbers returns the values of a small relation of one BIGINT column.
 func numbers(ctx context.Context, session *connect.Session, relation *pb.Relation) (values []int64, err error) {
 	for record, err := range session.Records(ctx, relation) {
@@ -149,40 +99,4 @@ func numbers(ctx context.Context, session *connect.Session, relation *pb.Relatio
 		}
 	}
 	return values, nil
-}
-
-func (e *engine) Tables(ctx context.Context) (tables []connectors.Table, err error) {
-	err = e.scratch(ctx, func(session *connect.Session) error {
-		databases, err := texts(ctx, session, rel.SQL("SHOW NAMESPACES"))
-		if err != nil {
-			return err
-		}
-		for _, database := range databases {
-			// Spark has quoted the name where it needs that.
-			listed, err := texts(ctx, session, rel.SQL("SHOW TABLES IN "+database[0]))
-			if err != nil {
-				return err
-			}
-			for _, table := range listed {
-				tables = append(tables, connectors.Table{Database: table[0], Name: table[1]})
-			}
-		}
-		return nil
-	})
-	return tables, err
-}
-
-func (e *engine) Schema(ctx context.Context, table connectors.Table) (schema types.Schema, err error) {
-	err = e.scratch(ctx, func(session *connect.Session) error {
-		for record, err := range session.Records(ctx, rel.Limit(rel.Table(lower.TableName(table), nil, false), 0)) {
-			if err == nil {
-				schema, err = arrowconv.SchemaOf(record.Schema())
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return schema, err
 }

@@ -20,12 +20,12 @@ import (
 	"github.com/egret/egret/internal/pgsink"
 )
 
-// batch is the records of one micro-batch, or all those of a batch job.
-type batch = iter.Seq2[arrow.Record, error]
+// page is a part of a micro-batch that fits in memory, or all of a batch job.
+type page = iter.Seq2[arrow.Record, error]
 
 // receiver is a sink that this process writes.
 type receiver struct {
-	receive func(ctx context.Context, id int64, records batch) error
+	receive func(ctx context.Context, id int64, pages []page) error
 	// close may be nil.
 	close func()
 }
@@ -61,17 +61,21 @@ func (r *driven) closeReceivers() {
 	}
 }
 
+// printer gathers rows, so that a table's columns line up.
 func printer(output io.Writer, schema types.Schema) receiver {
-	return receiver{receive: func(_ context.Context, _ int64, records batch) error {
-		var all []types.Row
-		err := pages(schema, records)(func(rows []types.Row, _ []connectors.Change) error {
-			all = append(all, rows...)
-			return nil
+	return receiver{receive: func(_ context.Context, _ int64, pages []page) error {
+		var held []types.Row
+		printed := false
+		err := decoded(schema, pages)(func(rows []types.Row, _ []connectors.Change) (err error) {
+			if held = append(held, rows...); len(held) >= lower.PageRows {
+				held, printed, err = nil, true, console.Print(output, schema, held, nil)
+			}
+			return err
 		})
-		if err != nil {
+		if err != nil || (printed && held == nil) {
 			return err
 		}
-		return console.Print(output, schema, all, nil)
+		return console.Print(output, schema, held, nil)
 	}}
 }
 
@@ -83,51 +87,57 @@ func postgres(ctx context.Context, c connectors.Postgres, q *lower.Query, option
 	if err != nil {
 		return receiver{}, err
 	}
-	return receiver{close: writer.Close, receive: func(ctx context.Context, id int64, records batch) error {
-		return writer.Write(ctx, id, pages(q.Sink.Schema, records))
+	return receiver{close: writer.Close, receive: func(ctx context.Context, id int64, pages []page) error {
+		return writer.Write(ctx, id, decoded(q.Sink.Schema, pages))
 	}}, nil
 }
 
-func pages(schema types.Schema, records batch) pgsink.Pages {
+func decoded(schema types.Schema, pages []page) pgsink.Pages {
 	return func(send func([]types.Row, []connectors.Change) error) error {
-		for record, err := range records {
-			var rows []types.Row
-			if err == nil {
-				rows, err = arrowconv.Rows(schema, record)
-			}
-			if err == nil {
-				err = send(rows, nil)
-			}
-			if err != nil {
-				return err
+		for _, records := range pages {
+			for record, err := range records {
+				var rows []types.Row
+				if err == nil {
+					rows, err = arrowconv.Rows(schema, record)
+				}
+				if err == nil {
+					err = send(rows, nil)
+				}
+				if err != nil {
+					return err
+				}
 			}
 		}
 		return nil
 	}
 }
 
-// caller hands over a micro-batch whole, so that its id stands for the same rows
-// when it comes again. A batch job is never retried, and goes record by record.
+// caller hands over each page of a stream whole, so that its id stands for the same
+// rows when it comes again. A batch job is never retried, and goes record by record.
 func caller(callback arrowio.Callback, stream bool) receiver {
-	return receiver{receive: func(ctx context.Context, id int64, records batch) error {
-		if stream {
-			records = joined(records)
-		}
-		for record, err := range records {
-			if err == nil {
-				err = callback.Handle(ctx, arrowio.Batch{ID: id, Record: record})
+	const idsPerBatch = 1_000_000
+	return receiver{receive: func(ctx context.Context, batch int64, pages []page) error {
+		id := batch * idsPerBatch
+		for _, records := range pages {
+			if stream {
+				records = joined(records)
 			}
-			if err != nil {
-				return err
+			for record, err := range records {
+				if err == nil {
+					err = callback.Handle(ctx, arrowio.Batch{ID: id, Record: record})
+				}
+				if err != nil {
+					return err
+				}
+				id++
 			}
-			id++
 		}
 		return nil
 	}}
 }
 
 // joined yields the rows of records as one record.
-func joined(records batch) batch {
+func joined(records page) page {
 	return func(yield func(arrow.Record, error) bool) {
 		var parts []arrow.Record
 		for record, err := range records {

@@ -28,7 +28,7 @@ const (
 
 // board says what a job's session runs.
 type board struct {
-	Queries []connect.Query `json:"queries"`
+	Queries []started `json:"queries"`
 	// Seen is the last heartbeat of the process that drives the job, or zero.
 	Seen time.Time `json:"seen"`
 	// NeedsClient is set where the job does not work without that process.
@@ -37,6 +37,13 @@ type board struct {
 	Endless bool `json:"endless"`
 	// Failure is the cause of the job's end, if that process saw it fail.
 	Failure string `json:"failure"`
+}
+
+// started is a run of a query.
+type started struct {
+	connect.Query
+	// Scans is [lower.Query.Scans].
+	Scans []int64 `json:"scans"`
 }
 
 func (b board) attended() bool { return time.Since(b.Seen) < lease }

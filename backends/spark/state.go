@@ -21,6 +21,9 @@ import (
 const (
 	revisionKey = "revision"
 	queryKey    = "query "
+	folderKey   = "folder "
+	// mendedKey leads the URL of a file that changed before it was read, and gives its time then.
+	mendedKey = "mended "
 )
 
 func (e *engine) stateFolder(ctx context.Context, session *connect.Session) (string, error) {
@@ -52,10 +55,8 @@ func loadRecord(ctx context.Context, session *connect.Session, folder string) (*
 	return latest, err
 }
 
-func revision(record backends.Record) int {
-	n, _ := strconv.Atoi(record.Engine[revisionKey]) // a record with none is the oldest
-	return n
-}
+// revision is 0 for a record with none, which is the oldest.
+func revision(record backends.Record) int64 { return number(record.Engine[revisionKey]) }
 
 // nextRecord returns what to save for a start, and whether it says anything new.
 // It refuses a job that the saved state does not fit.
@@ -74,7 +75,19 @@ func nextRecord(record backends.Record, saved *backends.Record, program *lower.P
 		}
 		record.Engine[queryKey+q.Name], changed = q.Identity, changed || !known
 	}
-	record.Engine[revisionKey] = strconv.Itoa(revision(record) + 1)
+	for _, folder := range program.Folders {
+		if folder.Watched == nil {
+			continue
+		}
+		// Spark knows a file by its whole path, so it would read a moved one again.
+		path := strings.TrimRight(folder.Path, "/")
+		before, known := record.Engine[folderKey+folder.Source]
+		if known && before != path {
+			return record, false, &backends.StateError{Job: record.Job, Step: fmt.Sprintf("source %q", folder.Source), Reason: "reads " + path + " and no longer " + before}
+		}
+		record.Engine[folderKey+folder.Source], changed = path, changed || !known
+	}
+	record.Engine[revisionKey] = strconv.FormatInt(revision(record)+1, 10)
 	return record, changed, nil
 }
 

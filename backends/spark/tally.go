@@ -33,9 +33,9 @@ type queryTally struct {
 	watermark time.Time
 }
 
-func (t *tally) update(ctx context.Context, session *connect.Session, queries ...connect.Query) error {
+func (t *tally) update(ctx context.Context, session *connect.Session, queries ...started) error {
 	for _, q := range queries {
-		reports, err := session.Progress(ctx, q)
+		reports, err := session.Progress(ctx, q.Query)
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (t *tally) update(ctx context.Context, session *connect.Session, queries ..
 	return nil
 }
 
-func (t *tally) add(query connect.Query, reports []connect.Progress) {
+func (t *tally) add(query started, reports []connect.Progress) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.queries == nil {
@@ -61,7 +61,10 @@ func (t *tally) add(query connect.Query, reports []connect.Progress) {
 			continue
 		}
 		q.counted = report.Timestamp
-		for _, source := range report.Sources {
+		for i, source := range report.Sources {
+			if len(query.Scans) == len(report.Sources) { // Spark counts a row at each scan
+				source.NumInputRows /= query.Scans[i]
+			}
 			if lower.IsInput(t.job, source.Description) {
 				q.in[source.Description] += source.NumInputRows
 			}

@@ -57,7 +57,7 @@ func (w *watched) look(ctx context.Context) (sighting, error) {
 func (w *watched) judge(ctx context.Context, seen *sighting) error {
 	b, running := seen.board, false
 	for _, q := range b.Queries {
-		ended, err := seen.session.Await(ctx, q, 0)
+		ended, err := seen.session.Await(ctx, q.Query, 0)
 		if connect.HasClass(err, "STREAM_FAILED") {
 			seen.state, seen.cause = backends.Failed, failure(w.job, err)
 			return nil
@@ -152,17 +152,17 @@ func (w *watched) Stop(ctx context.Context) error {
 
 // stopQueries stops each query between two micro-batches if it can, since one
 // that is cut short is written again by the next start.
-func stopQueries(ctx context.Context, session *connect.Session, queries []connect.Query) error {
+func stopQueries(ctx context.Context, session *connect.Session, queries []started) error {
 	giveUp := time.Now().Add(longestBatch)
 	for _, q := range queries {
-		status, err := session.Status(ctx, q)
+		status, err := session.Status(ctx, q.Query)
 		for err == nil && inBatch(status) && time.Now().Before(giveUp) {
 			if err = connect.Sleep(ctx, pollPause/4); err == nil {
-				status, err = session.Status(ctx, q)
+				status, err = session.Status(ctx, q.Query)
 			}
 		}
 		if err == nil {
-			err = session.Stop(ctx, q)
+			err = session.Stop(ctx, q.Query)
 		}
 		if err != nil && !forgotten(err) {
 			return err

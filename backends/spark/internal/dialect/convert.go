@@ -37,22 +37,29 @@ func narrow(c *sqlgen.Call) string {
 	}
 }
 
-// parse checks Egret's grammar first, since Spark's casts accept more.
+// usualTime is quicker to match than the grammar of times. It adds only such
+// hours, minutes and seconds as Spark's cast refuses.
+const usualTime = `\A(?!0000)\d\d\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d++)?+Z?+\z`
+
+// parse checks Egret's grammar, since Spark's casts accept more.
 func parse(c *sqlgen.Call) string {
 	grammar := sqlgen.JavaRegexp.Translate(op.Grammar(c.Type.Kind()))
 	if c.Type == types.Date || c.Type == types.Time {
 		grammar = `(?! *0000)` + grammar
 	}
-	test, value := "{0} RLIKE "+c.Text(grammar), tryCast
+	usual, test, value := "", "{0} RLIKE "+c.Text(grammar), tryCast
 	switch {
 	case c.Type.IsInteger():
+		// A cast that fails throws inside Spark, which is slow, so it is not tried on 12.0.
+		usual = "WHEN NOT contains({0}, '.') AND string(" + tryCast + ") = {0} THEN " + tryCast + " "
 		value = "try_cast(substring_index({0}, '.', 1) AS {type})"
 	case c.Type.IsFloat():
 		test += " AND (abs(" + tryCast + ") <> " + infinity + " OR contains({0}, 'Infinity'))"
 	case c.Type == types.Time: // Spark takes a zone only after seconds
+		test = "{0} RLIKE " + c.Text(usualTime) + " OR " + test
 		value = "coalesce(" + tryCast + ", try_cast(regexp_replace({0}, '([T ]..:..)(?!:)', '$1:00') AS {type}))"
 	}
-	return "CASE WHEN " + test + " THEN " + value + " END"
+	return "CASE " + usual + "WHEN " + test + " THEN " + value + " END"
 }
 
 func format(c *sqlgen.Call) string {

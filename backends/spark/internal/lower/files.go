@@ -17,7 +17,9 @@ import (
 
 // Folder is a file source, with the queries that find its [Layout].
 type Folder struct {
-	Source string
+	Source, Path string
+	// Watched lists the files of a stream, with their _metadata. It is nil for a bounded source.
+	Watched *pb.Relation
 	// Lines has the column value, and then one for each kind of column=value folder.
 	Lines *pb.Relation
 	// Groups has, for each header among CSV files, the URLs of those files, a
@@ -91,15 +93,20 @@ func (r fileReader) atStart() fileReader {
 func (l *lowering) readFiles(n *plan.Source, c connectors.Files) records {
 	layout := l.server.Layouts[n.Name]
 	reader := fileReader{path: c.Path, stream: !n.Complete, raw: l.options.Raw(c.Options)}
-	folder := Folder{Source: n.Name, Lines: reader.atStart().read("text", nil)}
+	folder := Folder{Source: n.Name, Path: c.Path, Lines: reader.atStart().read("text", nil)}
 	if reader.stream {
 		reader = reader.with(map[string]string{"maxFileAge": everyFile})
 	}
 	if len(layout.Partitions) == 0 { // Spark looks into other subfolders only when it looks for no partitions
 		reader = reader.with(map[string]string{"recursiveFileLookup": "true"})
 	}
-	file, line, parts := l.helper("file"), l.helper("line"), l.helper("folders")
-	in, selected := records{position: file.sql}, []rel.Column{file.is("_metadata.file_path")}
+	if reader.stream {
+		folder.Watched = reader.atStart().read("binaryFile", nil)
+	}
+	line, parts := l.helper("line"), l.helper("folders")
+	// Unlike a column of _metadata, the function costs a good record nothing.
+	in := records{position: "input_file_name()"}
+	var selected []rel.Column
 	partitions := slices.DeleteFunc(n.Declared.Names(), func(name string) bool { return indexFold(layout.Partitions, name) < 0 })
 	if len(partitions) > 0 {
 		selected = append(selected, parts.is(packed(plan.Pick(n.Declared, partitions))))
@@ -108,7 +115,7 @@ func (l *lowering) readFiles(n *plan.Source, c connectors.Files) records {
 
 	switch f := c.Encoding().(type) {
 	case connectors.Parquet, connectors.ORC:
-		in.rows, partitions = rel.Select(reader.read(f.Name(), n.Fields), append(columns(n.Fields.Names()...), selected[0])...), nil
+		in.rows, partitions = rel.Select(reader.read(f.Name(), n.Fields), columns(n.Fields.Names()...)...), nil
 	case connectors.CSV:
 		if !f.NoHeader {
 			folder.findHeaders(reader, f)

@@ -29,9 +29,9 @@ func (l *lowering) readKafka(n *plan.Source, c connectors.Kafka) records {
 		options["startingOffsets"] = "earliest"
 	}
 	if n.Complete && l.program.Stream {
-		l.program.note("Spark reads the bounded topic %s again for each micro-batch, with what has been added to it.", c.Topic)
+		l.program.note("Spark reads the bounded source %q again for each micro-batch, with what has been added to its topic.", n.Name)
 	} else if l.clocks[n] == n.EventTime && n.EventTime != "" {
-		l.program.note("Spark keeps one watermark for all the partitions of %s: a silent one never holds it back, and one that is written late by more than the delay loses rows as late.", c.Topic)
+		l.program.note("Spark keeps one watermark for all the partitions of source %q: a silent one never holds it back, and one that is written late by more than the delay loses rows as late.", n.Name)
 	}
 
 	key, value, meta := l.helper("key"), l.helper("value"), l.helper("kafka")
@@ -69,7 +69,10 @@ func (l *lowering) readKafka(n *plan.Source, c connectors.Kafka) records {
 	return in
 }
 
-func notBlank(text helper) string { return text.sql + ` RLIKE '[^ \\t\\r\\n]'` }
+// notBlank spares most records the pattern, which takes a copy of the whole text.
+func notBlank(text helper) string {
+	return text.sql + " >= '!' OR " + text.sql + ` RLIKE '[^ \\t\\r\\n]'`
+}
 
 // readKafkaKey takes the key's columns from the key: always, or else for a tombstone.
 func (l *lowering) readKafkaKey(n *plan.Source, in *records, c connectors.Kafka, always bool) {

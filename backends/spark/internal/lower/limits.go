@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/egret/egret/backends/spark/internal/pb"
@@ -18,6 +20,33 @@ const (
 
 type size struct{ depth, relations int }
 
+// inputs returns what a relation reads, and for a view its definition.
+func (l *lowering) inputs(r *pb.Relation) []*pb.Relation {
+	if view := l.views[r.GetRead().GetNamedTable().GetUnparsedIdentifier()]; view != nil {
+		return []*pb.Relation{view}
+	}
+	return rel.Inputs(r)
+}
+
+// scans returns [Query.Scans] of a relation that has passed checkSizes.
+func (l *lowering) scans(root *pb.Relation) (counts []int64) {
+	var streams []*pb.Relation
+	var walk func(*pb.Relation)
+	walk = func(r *pb.Relation) {
+		if r.GetRead().GetIsStreaming() {
+			if !slices.Contains(streams, r) {
+				streams, counts = append(streams, r), append(counts, 0)
+			}
+			counts[slices.Index(streams, r)]++
+		}
+		for _, input := range l.inputs(r) {
+			walk(input)
+		}
+	}
+	walk(root)
+	return counts
+}
+
 func (l *lowering) checkSizes() {
 	sizes := map[*pb.Relation]size{}
 	var measure func(*pb.Relation) size
@@ -26,11 +55,7 @@ func (l *lowering) checkSizes() {
 		if known {
 			return total
 		}
-		inputs := rel.Inputs(r)
-		if view := l.views[r.GetRead().GetNamedTable().GetUnparsedIdentifier()]; view != nil {
-			inputs = []*pb.Relation{view}
-		}
-		for _, input := range inputs {
+		for _, input := range l.inputs(r) {
 			in := measure(input)
 			total = size{max(total.depth, in.depth), min(total.relations+in.relations, mostRelations)}
 		}

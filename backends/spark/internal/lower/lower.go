@@ -4,7 +4,6 @@ package lower
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/egret/egret/backends"
@@ -14,7 +13,6 @@ import (
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/expr/op"
-	"github.com/egret/egret/expr/types"
 )
 
 // Server is what can only be learned from the engine, when a job starts. With
@@ -97,64 +95,10 @@ func Lower(p *plan.Plan, options backends.Options, server Server) (*Program, err
 	if err := l.errs.Err(); err != nil {
 		return nil, err
 	}
+	for _, q := range l.program.Queries {
+		q.Scans = l.scans(q.Input)
+	}
 	return l.program, nil
-}
-
-// excludedRules turns off the rules that move filters, which the compiler has
-// already placed. They would move one below a watermark, a source's checks or
-// another filter that guards it, and parse a record again for each.
-const excludedRules = "spark.sql.optimizer.excludedRules"
-
-func optimizerRules(names ...string) string {
-	const inPackage = "org.apache.spark.sql.catalyst.optimizer."
-	return inPackage + strings.Join(names, ","+inPackage)
-}
-
-func (l *lowering) configure() error {
-	fixed := dialect.Settings()
-	maps.Copy(fixed, readingSettings)
-	if l.program.Stream {
-		// A reused shuffle hides the watermark beneath it, so the second use of a
-		// shared window would never close.
-		fixed["spark.sql.exchange.reuse"] = "false"
-	}
-	settings := map[string]string{
-		excludedRules: optimizerRules("PushDownPredicates", "PushPredicateThroughNonJoin", "PushPredicateThroughJoin", "PushExtraPredicateThroughJoin"),
-		"spark.sql.constraintPropagation.enabled": "false",
-		"spark.sql.parquet.outputTimestampType":   "TIMESTAMP_MICROS",
-	}
-	maps.Copy(settings, fixed)
-	if l.program.Stream {
-		// A second start on one checkpoint must fail, and not take over.
-		settings["spark.sql.streaming.stopActiveRunOnRestart"] = "false"
-	}
-	if l.growingStep() != nil {
-		settings["spark.sql.streaming.stateStore.providerClass"] = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
-		settings["spark.sql.streaming.stateStore.rocksdb.changelogCheckpointing.enabled"] = "true"
-	}
-	for _, setting := range l.options.Settings {
-		if value, ok := fixed[setting.Key]; ok && !strings.EqualFold(value, setting.Value) {
-			return backends.Refusef("the setting %s would change what the job means, so it must stay %s; remove it from the profile", setting.Key, value)
-		}
-		if setting.Key == excludedRules {
-			setting.Value = settings[excludedRules] + "," + setting.Value
-		}
-		settings[setting.Key] = setting.Value
-	}
-	l.program.Settings = settings
-	if step := l.growingStep(); step != nil && l.plan.ExpireState > 0 {
-		l.refuse(step, "its operators have no state expiry").Instead("remove the expiry, or bound this step's state with a window")
-	}
-	return nil
-}
-
-func (l *lowering) growingStep() plan.Node {
-	for _, step := range l.plan.Steps {
-		if step.Props().State == plan.Unbounded {
-			return step
-		}
-	}
-	return nil
 }
 
 // table lowers a step once. One that is used twice becomes a view, so that it
@@ -223,62 +167,6 @@ func (l *lowering) step(step plan.Node) table {
 
 func (l *lowering) refuse(step plan.Node, reason string, args ...any) plan.Recorded {
 	return l.errs.Refuse(step.Props().Site, "spark cannot run %s: %s", step.Describe(), fmt.Sprintf(reason, args...))
-}
-
-func helperPrefix(p *plan.Plan) string {
-	longest := 0
-	for _, step := range p.Steps {
-		for _, field := range step.Props().Schema {
-			longest = max(longest, len(field.Name)-len(strings.TrimLeft(field.Name, "_")))
-		}
-	}
-	return strings.Repeat("_", longest+1)
-}
-
-// helper is a column of the lowering's own.
-type helper struct{ name, sql string }
-
-func (l *lowering) helper(name string) helper {
-	return helper{l.prefix + name, rel.Ident(l.prefix + name)}
-}
-
-func (h helper) is(sql string) rel.Column { return rel.As(sql, h.name) }
-func (h helper) column() rel.Column       { return rel.Column{SQL: h.sql} }
-func (h helper) field(name string) string { return h.sql + "." + rel.Ident(name) }
-
-// unpack reads a schema's columns from the fields of a struct column.
-func (h helper) unpack(schema types.Schema) []rel.Column {
-	out := make([]rel.Column, len(schema))
-	for i, field := range schema {
-		out[i] = rel.As(h.field(field.Name), field.Name)
-	}
-	return out
-}
-
-func idents(names []string) []string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = rel.Ident(name)
-	}
-	return quoted
-}
-
-func columns(names ...string) []rel.Column {
-	out := make([]rel.Column, len(names))
-	for i, name := range names {
-		out[i].SQL = rel.Ident(name)
-	}
-	return out
-}
-
-// pick keeps a step's columns, and so drops the helpers.
-func pick(r *pb.Relation, step plan.Node) *pb.Relation {
-	return rel.Select(r, columns(step.Props().Schema.Names()...)...)
-}
-
-// packed is a struct of a schema's columns.
-func packed(schema types.Schema) string {
-	return "struct(" + strings.Join(idents(schema.Names()), ", ") + ")"
 }
 
 // JobFolder returns the folder of a job's saved state.

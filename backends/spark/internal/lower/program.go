@@ -55,6 +55,8 @@ type Query struct {
 	Outbox string
 	// After lists the stages that this query reads.
 	After []*Query
+	// Scans says how often the query reads each of its streams, in the order of their first use.
+	Scans []int64
 	// Identity covers what the query's checkpoint depends on.
 	Identity string
 

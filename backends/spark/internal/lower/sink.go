@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,10 +21,14 @@ import (
 
 const (
 	defaultTrigger = 500 * time.Millisecond
+	// CheckpointFolder, in a job's folder, holds a folder for each query.
+	CheckpointFolder = "checkpoint"
 	// BatchColumn partitions an outbox by micro-batch.
 	BatchColumn = "egret_batch"
 	// RowColumn holds the rows of an outbox, as structs.
 	RowColumn = "row"
+	// PageRows is the most rows in a file of an outbox, and so the most that the client must hold.
+	PageRows = 50_000
 )
 
 // writer is a sink in terms that serve both a stream and a batch.
@@ -133,6 +138,7 @@ func (l *lowering) outbox(sink *plan.Sink, w writer) writer {
 	}
 	w.rows = rel.Select(w.rows, rel.As(packed(sink.Schema), RowColumn), rel.As("unix_millis(current_timestamp())", BatchColumn))
 	w.format, w.path, w.partitions = "parquet", l.folder("outbox", safeName(sink.Name)), []string{BatchColumn}
+	w.options = map[string]string{"maxRecordsPerFile": strconv.Itoa(PageRows)}
 	return w
 }
 
@@ -169,7 +175,7 @@ func batchWrite(w writer) *pb.WriteOperation {
 func (l *lowering) streamWrite(q *Query, checkpoint string, input plan.Node, w writer) {
 	write := &pb.WriteStream{
 		Input: w.rows, QueryName: q.Name, Format: w.format, PartitioningColumnNames: w.partitions, OutputMode: "append",
-		Options: merged(w.options, []backends.Setting{{Key: "checkpointLocation", Value: l.folder("checkpoint", checkpoint)}}),
+		Options: merged(w.options, []backends.Setting{{Key: "checkpointLocation", Value: l.folder(CheckpointFolder, checkpoint)}}),
 		Trigger: &pb.WriteStream_ProcessingTimeInterval{ProcessingTimeInterval: millis(cmp.Or(l.options.Trigger, defaultTrigger))},
 	}
 	if input.Props().Updating {
