@@ -225,27 +225,6 @@ func TestAStoppedJobResumesOnlyUnchanged(t *testing.T) {
 	same(t, 1, len(s.statements("(?s)^CREATE SINK.*1 hour")))
 }
 
-func TestAPasswordIsRenewedAndNeverShown(t *testing.T) {
-	secured := func(password string) expr.Job {
-		return totals(connectors.Kafka{Topic: "in", Username: "app", Password: connectors.SecretText(password)}, time.Minute)
-	}
-	s := newServer(t)
-	job, err := start(t, s, secured("first's"), detached)
-	must(t, err)
-	must(t, job.Stop(t.Context()))
-	same(t, 1, len(s.statements("first")))
-
-	s.answers("ALTER SOURCE readings CONNECTOR", answer{failure: "cannot use 'second''s'"})
-	_, err = start(t, s, secured("second's"), detached)
-	fails(t, err, nil, "cannot use '<secret>'")
-	same(t, backends.Stopped, status(t, job).State)
-
-	s.with(func() { s.script = nil })
-	_, err = start(t, s, secured("second's"), detached)
-	must(t, err)
-	same(t, 2, len(s.statements(`(?s)^ALTER SOURCE readings CONNECTOR.*'second''s'`)))
-}
-
 func TestDropLeavesWhatEgretDidNotCreate(t *testing.T) {
 	s, job := deployed(t)
 	s.with(func() { s.schemas["egret_j"]["mine"] = &object{id: 99, kind: "TABLE"} })

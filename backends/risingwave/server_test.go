@@ -189,7 +189,7 @@ func (a *answer) send(wire *pgproto3.Backend) {
 
 var (
 	objectStatement = regexp.MustCompile(`^(CREATE|DROP|ALTER|INSERT INTO|SELECT (?:name, )?value FROM) ?` +
-		`(MATERIALIZED VIEW|SOURCE|TABLE|VIEW|SINK|INDEX|SUBSCRIPTION|FUNCTION|SCHEMA)? (?:IF EXISTS )?(?:(\w+)\.)?(\w+)`)
+		`(MATERIALIZED VIEW|SOURCE|TABLE|VIEW|SINK|INDEX|SUBSCRIPTION|FUNCTION|SECRET|SCHEMA)? (?:IF EXISTS )?(?:(\w+)\.)?(\w+)`)
 	quoted = regexp.MustCompile(`'((?:[^']|'')*)'`)
 )
 
@@ -222,7 +222,9 @@ func (s *server) answer(state *session, sql string) *answer {
 	case strings.HasPrefix(sql, "SELECT r.name, r.id"):
 		objects, exists := s.schemas[constants(sql)[0]]
 		for name, o := range objects {
-			reply.rows = append(reply.rows, []string{name, strconv.Itoa(o.id)})
+			if o.kind != "SECRET" {
+				reply.rows = append(reply.rows, []string{name, strconv.Itoa(o.id)})
+			}
 		}
 		if exists && len(objects) == 0 {
 			reply.rows = [][]string{{null, null}}

@@ -4,25 +4,17 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"io"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/egret/egret/backends"
-	"github.com/egret/egret/backends/risingwave/internal/dialect"
 	"github.com/egret/egret/backends/risingwave/internal/lower"
 	"github.com/egret/egret/compile/plan"
-	"github.com/egret/egret/connectors"
-	"github.com/egret/egret/connectors/arrowio"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/expr/types/arrowconv"
-	"github.com/egret/egret/internal/console"
 )
 
 const rowsPerRecord = 8192
@@ -149,94 +141,23 @@ func (w *workspace) rejected(ctx context.Context, rejects lower.Rejects) (int64,
 // Query implements [backends.Engine].
 func (e *Engine) Query(ctx context.Context, d backends.Deployment) (array.RecordReader, error) {
 	schema := d.Plan.Sinks[0].Schema
-	ctx, cancel := context.WithCancel(ctx)
-	r := &reader{schema: arrowconv.Schema(schema), records: make(chan arrow.Record), cancel: cancel}
-	r.references.Store(1)
-	go func() {
-		defer close(r.records)
-		_, r.err = e.batch(ctx, programOf(d), func(_ *plan.Sink, rows []types.Row) error {
+	return arrowconv.NewRecordReader(schema, func(yield func(arrow.Record, error) bool) {
+		wanted := true
+		_, err := e.batch(ctx, programOf(d), func(_ *plan.Sink, rows []types.Row) error {
 			record, err := arrowconv.Record(schema, rows)
 			if err != nil {
 				return err
 			}
-			select {
-			case r.records <- record:
-				return nil
-			case <-ctx.Done():
-				record.Release()
-				return ctx.Err()
+			defer record.Release()
+			if wanted = yield(record, nil); !wanted {
+				return context.Canceled
 			}
+			return nil
 		})
-	}()
-	// A query that fails before its first row fails here.
-	if r.ahead = r.Next(); r.Err() != nil {
-		cancel()
-		return nil, r.Err()
-	}
-	return r, nil
-}
-
-// Explain implements [backends.Engine]. A statement can be explained only once
-// what it reads exists, so the job is set up apart, paused and without its sinks.
-func (e *Engine) Explain(ctx context.Context, d backends.Deployment) (string, error) {
-	p := programOf(d)
-	if err := e.checkStreams(p); err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	err := e.scratch(ctx, p, func(w *workspace) error {
-		explain := func(title, statement string) error {
-			rows, err := w.texts(ctx, "EXPLAIN "+statement)
-			fmt.Fprintf(&text, "-- %s\n%s\n", console.Printable(title), strings.Join(slices.Concat(rows...), "\n"))
-			return err
+		if err != nil && wanted {
+			yield(nil, err)
 		}
-		for _, statement := range p.Setup {
-			kind := statement.Creates.Kind
-			if kind == lower.Sink || kind == lower.MaterializedView {
-				if err := explain(dialect.Quote(statement.Creates.Name), statement.SQL); err != nil {
-					return err
-				}
-			}
-			if kind != lower.Sink && kind != lower.Subscription && kind != "" {
-				if err := w.run(ctx, statement); err != nil {
-					return err
-				}
-			}
-		}
-		for _, output := range p.Outputs {
-			if output.Query != "" {
-				if err := explain(output.Sink.Name, output.Query); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-	return text.String(), err
-}
-
-// printer writes to a console from several sinks at once.
-type printer struct {
-	mu  sync.Mutex
-	out io.Writer
-}
-
-// hand gives rows to a sink of the client's. Changes is nil if all are inserts.
-func (p *printer) hand(ctx context.Context, sink *plan.Sink, id int64, rows []types.Row, changes []connectors.Change) error {
-	switch c := sink.Connector.(type) {
-	case connectors.Console:
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return console.Print(p.out, sink.Schema, rows, changes)
-	case arrowio.Callback:
-		record, err := arrowconv.Record(sink.Schema, rows)
-		if err != nil {
-			return err
-		}
-		defer record.Release()
-		return c.Handle(ctx, arrowio.Batch{ID: id, Record: record, Changes: changes})
-	}
-	return nil
+	}, func() error { return nil }), nil
 }
 
 // batchRun is a batch in this process. It leaves nothing on the engine.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -31,6 +32,7 @@ type Engine struct {
 	config *pgconn.Config
 	// version is what the server calls itself.
 	version string
+	log     *slog.Logger
 }
 
 // Connect checks that the server answers.
@@ -39,7 +41,7 @@ func Connect(ctx context.Context, target backends.Target) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{config: config}
+	e := &Engine{config: config, log: target.Log}
 	c, err := e.connect(ctx)
 	if err != nil {
 		return nil, err

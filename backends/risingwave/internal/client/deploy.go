@@ -165,6 +165,9 @@ func (j *job) resume(ctx context.Context, w *workspace, d backends.Deployment, f
 	case d.Record.Program != found.record.Program:
 		return &backends.StateError{Job: j.name, Reason: "its statements have changed, and risingwave cannot alter a deployed query or connector"}
 	}
+	if err := j.checkOffsets(ctx, w, d); err != nil {
+		return err
+	}
 	if err := w.run(ctx, w.constant(runningView, j.token)); err != nil {
 		if relations, _ := w.relations(ctx); turnedDown(err) && relations[runningView.Name] != "" {
 			return j.alreadyRunning()

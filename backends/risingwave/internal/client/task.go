@@ -3,9 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"sync/atomic"
-
-	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/egret/egret/backends"
 )
@@ -51,50 +48,4 @@ func (t *task) Wait(ctx context.Context) error {
 		return err
 	}
 	return t.failure
-}
-
-// reader hands out the records of a query as they arrive.
-type reader struct {
-	schema  *arrow.Schema
-	records chan arrow.Record
-	// err is set before records is closed.
-	err    error
-	cancel context.CancelFunc
-
-	references atomic.Int64
-	current    arrow.Record
-	// ahead is set while current has been read but not yet handed out.
-	ahead, ended bool
-}
-
-func (r *reader) Schema() *arrow.Schema { return r.schema }
-func (r *reader) Record() arrow.Record  { return r.current }
-func (r *reader) Retain()               { r.references.Add(1) }
-
-func (r *reader) Next() bool {
-	if r.ahead {
-		r.ahead = false
-		return true
-	}
-	if r.current != nil {
-		r.current.Release()
-	}
-	r.current = <-r.records
-	r.ended = r.current == nil
-	return !r.ended
-}
-
-func (r *reader) Err() error {
-	if !r.ended {
-		return nil
-	}
-	return r.err
-}
-
-// Release ends the query, and waits until its objects are removed.
-func (r *reader) Release() {
-	if r.references.Add(-1) == 0 {
-		for r.cancel(); r.Next(); {
-		}
-	}
 }

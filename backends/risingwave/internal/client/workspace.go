@@ -53,6 +53,10 @@ func (w *workspace) run(ctx context.Context, statements ...lower.Statement) erro
 		if object.Kind != "" && !turnedDown(err) {
 			w.created = append(w.created, object)
 		}
+		if object.Kind == lower.Secret && turnedDown(err) && strings.Contains(err.Error(), "SecretManagement") {
+			return backends.Refusef("this RisingWave has no licence for CREATE SECRET, and its catalog would show the job's passwords to the database's users; "+
+				"to accept that, add %s: true to the profile's settings", lower.PlainPasswords)
+		}
 		if err != nil && object.Kind != "" {
 			return fmt.Errorf("creating %s %s: %w", strings.ToLower(string(object.Kind)), dialect.Quote(object.Name), err)
 		}
@@ -173,7 +177,7 @@ func (d *deployed) foreign() []string {
 // missing returns an object of the job that someone has dropped, or "".
 func (d *deployed) missing() string {
 	for _, object := range d.manifest.Objects {
-		if object.Kind != lower.Function && !d.has(object) {
+		if object.Kind.IsRelation() && !d.has(object) {
 			return strings.ToLower(string(object.Kind)) + " " + dialect.Quote(object.Name)
 		}
 	}

@@ -108,6 +108,7 @@ func (l *lowering) settings() error {
 			return backends.Refusef("%q is not the name of a risingwave session setting", setting.Key)
 		case slices.Contains([]string{"timezone", "batch_expr_strict_mode", "implicit_flush", "streaming_use_shared_source", "background_ddl"}, key):
 			return backends.Refusef("the job's rows depend on the setting %s; remove it from the profile", key)
+		case key == PlainPasswords: // which is Egret's own
 		case key == "search_path":
 			schemas := strings.Split(setting.Value, ",")
 			for i, schema := range schemas {

@@ -12,7 +12,14 @@ import (
 )
 
 // options is a connector's WITH clause.
-type options []backends.Setting
+type options []option
+
+type option struct {
+	Key, Value string
+	// secret is set for a value that the catalog must not show, and stored once
+	// Value is the name of the engine's secret that holds it.
+	secret, stored bool
+}
 
 // set gives a key a value, unless that is empty.
 func (o *options) set(key, value string) {
@@ -22,16 +29,24 @@ func (o *options) set(key, value string) {
 }
 
 func (o *options) override(key, value string) {
-	if i := slices.IndexFunc(*o, func(s backends.Setting) bool { return s.Key == key }); i >= 0 {
-		(*o)[i].Value = value
+	o.put(option{Key: key, Value: value})
+}
+
+func (o *options) put(added option) {
+	if i := o.index(added.Key); i >= 0 {
+		(*o)[i] = added
 	} else {
-		*o = append(*o, backends.Setting{Key: key, Value: value})
+		*o = append(*o, added)
 	}
+}
+
+func (o *options) index(key string) int {
+	return slices.IndexFunc(*o, func(known option) bool { return known.Key == key })
 }
 
 // take removes a key, and returns its value.
 func (o *options) take(key string) string {
-	i := slices.IndexFunc(*o, func(s backends.Setting) bool { return s.Key == key })
+	i := o.index(key)
 	if i < 0 {
 		return ""
 	}
@@ -49,18 +64,23 @@ func (o *options) clause() string {
 				parts[j] = `"` + part + `"`
 			}
 		}
-		lines[i] = strings.Join(parts, ".") + " = " + dialect.Text(option.Value)
+		value := dialect.Text(option.Value)
+		if option.stored {
+			value = "SECRET " + dialect.Quote(option.Value)
+		}
+		lines[i] = strings.Join(parts, ".") + " = " + value
 	}
 	return "WITH " + list(lines)
 }
 
 // withRaw lays the user's raw options over derived ones.
 func (l *lowering) withRaw(site plan.Site, o options, raw connectors.Options) options {
-	for _, option := range l.options.Raw(raw) {
-		if option.Key == "" || option.Key == rateLimit || dialect.CheckName(option.Key) != nil {
-			l.refuse(site, "cannot be given the option %q", option.Key)
+	for _, setting := range l.options.Raw(raw) {
+		if setting.Key == "" || setting.Key == rateLimit || dialect.CheckName(setting.Key) != nil {
+			l.refuse(site, "cannot be given the option %q", setting.Key)
 		}
-		o.override(option.Key, option.Value)
+		secret := slices.ContainsFunc(raw, func(given connectors.Option) bool { return given.Key == setting.Key && !given.Secret.IsZero() })
+		o.put(option{Key: setting.Key, Value: setting.Value, secret: secret})
 	}
 	for _, option := range o {
 		if strings.ContainsRune(option.Value, 0) {
@@ -86,7 +106,7 @@ func (l *lowering) kafkaOptions(k connectors.Kafka) options {
 	if k.Username != "" {
 		o.set("properties.sasl.mechanism", k.Mechanism.String())
 		o.set("properties.sasl.username", k.Username)
-		o.set(kafkaPassword, l.options.Reveal(k.Password))
+		o.put(l.password(kafkaPassword, k.Password))
 	}
 	if tls := k.Encryption(); tls != nil {
 		o.set("properties.ssl.ca.location", tls.CAFile)
@@ -99,13 +119,6 @@ func (l *lowering) kafkaOptions(k connectors.Kafka) options {
 		}
 	}
 	return o
-}
-
-// renewPassword records how a deployed source or sink gets the password of a later run.
-func (l *lowering) renewPassword(kind Kind, name string, o options) {
-	if renewed := (options{{Key: kafkaPassword, Value: o.take(kafkaPassword)}}); renewed[0].Value != "" {
-		l.program.Passwords = append(l.program.Passwords, "ALTER "+string(kind)+" "+dialect.Quote(name)+" CONNECTOR "+renewed.clause())
-	}
 }
 
 // bucketOptions returns the options of an s3:// URL, and the path within the bucket.
@@ -141,10 +154,13 @@ func (l *lowering) nativeOptions(site plan.Site, native connectors.Native) (o op
 	var nested options
 	for _, option := range slices.Clone(o) {
 		if key, ok := strings.CutPrefix(option.Key, "encode."); ok {
-			nested.override(key, o.take(option.Key))
+			o.take(option.Key)
+			option.Key = key
+			nested.put(option)
 		}
 	}
 	if nested != nil {
+		l.storeSecrets(native.Name, nested)
 		encoding += strings.TrimPrefix(nested.clause(), "WITH")
 	}
 	return o, encoding

@@ -69,12 +69,16 @@ const (
 	Sink             Kind = "SINK"
 	Subscription     Kind = "SUBSCRIPTION"
 	Function         Kind = "FUNCTION"
+	Secret           Kind = "SECRET"
 )
 
 // Known reports whether k is one of the kinds.
 func (k Kind) Known() bool {
-	return slices.Contains([]Kind{Source, Table, Index, View, MaterializedView, Sink, Subscription, Function}, k)
+	return slices.Contains([]Kind{Source, Table, Index, View, MaterializedView, Sink, Subscription, Function, Secret}, k)
 }
+
+// IsRelation reports whether the catalog lists objects of kind k among its relations.
+func (k Kind) IsRelation() bool { return k != Function && k != Secret }
 
 // Object is something that a job creates. Its name is not quoted.
 type Object struct {

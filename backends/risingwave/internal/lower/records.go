@@ -110,6 +110,7 @@ func (l *lowering) kafka(n *plan.Source, k connectors.Kafka) func() *sqlgen.Sele
 		d.where = append(d.where, "FALSE")
 	case k.Start.Latest:
 		o.set("scan.startup.mode", "latest")
+		l.note("RisingWave starts at the latest record also in a partition that is added to source %q, and so passes over what is written before it finds that partition.", n.Name)
 	default:
 		o.set("scan.startup.mode", "earliest")
 	}

@@ -141,6 +141,7 @@ func (l *lowering) subscribe(sink *plan.Sink) {
 func (l *lowering) createSink(sink *plan.Sink, into string, s *sqlgen.Select, o options, encoding string) {
 	definition := into + " AS\n" + l.query(sink.Input, s) + l.emitClause(sink.Input)
 	if len(o) > 0 {
+		l.storeSecrets(sink.Name, o)
 		definition += "\n" + o.clause()
 	}
 	l.renewPassword(Sink, l.create(Sink, sink.Name, definition+encoding), o)
@@ -268,7 +269,7 @@ func (l *lowering) postgresSink(sink *plan.Sink, pg connectors.Postgres) {
 	o.set("host", pg.Host)
 	o.set("port", strconv.Itoa(pg.Port))
 	o.set("user", cmp.Or(pg.Username, "postgres"))
-	o.override("password", l.options.Reveal(pg.Password))
+	o.put(l.password("password", pg.Password))
 	o.set("database", cmp.Or(pg.Database, pg.Username, "postgres"))
 	o.set("schema", pg.Schema)
 	o.set("table", pg.Table)

@@ -88,6 +88,7 @@ func (l *lowering) createSource(n *plan.Source, columns []string, include string
 	if !n.Bounded {
 		o.set(rateLimit, "0")
 	}
+	l.storeSecrets(n.Name, o)
 	name := l.create(Source, n.Name, " "+list(columns)+include+"\n"+o.clause()+encoding)
 	if !n.Bounded {
 		l.program.Pausable, l.program.Endless = append(l.program.Pausable, name), true
