@@ -314,6 +314,7 @@ func TestMistakesAreRefusedBeforeConnecting(t *testing.T) {
 		"backquote":                       table.Clone(ctx, backend, delta.Table{Path: "/lake/a`b"}, delta.CloneOptions{}),
 		"delta history of /lake/accounts": elsewhere,
 	} {
+		mentions(t, err, "delta_test.go:")
 		if mentions(t, err, want); !errors.Is(err, backends.ErrRefused) {
 			t.Errorf("%v is no refusal", err)
 		}

@@ -3,6 +3,7 @@ package lower
 import (
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -98,7 +99,11 @@ func (e *Embedding) Options(options connectors.Options) []backends.Setting {
 func (e *Embedding) Values(tables []expr.Table, aliases []string, outputs []expr.Output) []rel.Column {
 	steps, err := resolve(tables, outputs, e.l.plan.Bounded())
 	if mistakes, ok := errors.AsType[plan.Errors](err); ok {
+		_, here, _, _ := runtime.Caller(0)
 		for _, mistake := range mistakes {
+			if file, _ := mistake.Site.Position(); file == here { // a node that the user did not build
+				mistake.Site = e.step.Props().Site
+			}
 			e.l.errs.Add(mistake)
 		}
 		return nil
