@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -214,4 +215,27 @@ func TestClosures(t *testing.T) {
 	p.says(err, "the Go function label: panic", "index out of range")
 	labels = append(labels, "two")
 	p.gives(table, backends.Once, `"one"`, `"none"`, `"two"`)
+}
+
+func TestLostRowsComeBeforeGainedOnes(t *testing.T) {
+	const keys = 150_000 // more than one thread's share
+	p := newPlace(t)
+	events := expr.CreateSource("in", p.in(nil), at, id).Watermark(at, time.Hour)
+	for round := range 2 {
+		records := make([]string, keys)
+		for i := range records {
+			records[i] = event(round, i)
+		}
+		p.append("a", lines(records...))
+		var last, top collector
+		p.must(p.run(expr.NewJob("job",
+			expr.CreateSink("last", events.GroupBy(id).KeepLast(at), last.sink()),
+			expr.CreateSink("top", events.GroupBy(id).Top(1, at.Desc()), top.sink())), backends.Once))
+		for _, rows := range [][]string{last.all(), top.all()} {
+			firstGained := slices.IndexFunc(rows, func(row string) bool { return row[0] != '-' })
+			if lost := round * keys; len(rows) != lost+keys || firstGained != lost {
+				t.Errorf("round %d gave %d changes, of which %d come before the first gained row", round, len(rows), firstGained)
+			}
+		}
+	}
 }

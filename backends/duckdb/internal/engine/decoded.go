@@ -10,7 +10,7 @@ import (
 
 // decodedBatchBytes is the most that a batch holds of a source's decoded records.
 // A job that is behind gains from large batches, in which more changes cancel.
-const decodedBatchBytes = 48 << 20
+const decodedBatchBytes = 96 << 20
 
 // decodedRecords hands over blocks that Go has decoded.
 func (in *input) decodedRecords(decoder *codec.Decoder, blocks []*codec.Block, position func(block int, place int64) string) records {

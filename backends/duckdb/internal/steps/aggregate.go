@@ -22,17 +22,13 @@ func (l *lowering) aggregate(n *plan.Aggregate) *delta {
 func (l *lowering) runningAggregate(n *plan.Aggregate) *delta {
 	in, keys := l.delta(n.Input), pick(n.Input, n.Keys)
 	s := newSummaries(n.Input.Props().Updating, "")
-	var distinct []distinctCount
+	var distinct []*distinctCounts
 	for _, call := range n.Calls {
-		if !countsDistinct(call) {
+		if countsDistinct(call) {
+			distinct = l.countDistinct(n, call, s, distinct)
+		} else {
 			s.call(call, l.arguments(n, call))
-			continue
 		}
-		// A list of the values would be rewritten by every batch, so they have a table, which gives the count.
-		d := l.distinctCount(n, call, keys, len(distinct))
-		d.partial = s.append("BIGINT", adding, "NULL")
-		s.result(call, "COALESCE("+d.partial+", 0)")
-		distinct = append(distinct, d)
 	}
 	totals := l.keep(n, "totals", keys, keys, s.columns()...)
 	states := []state{totals}
@@ -61,38 +57,6 @@ func (l *lowering) runningAggregate(n *plan.Aggregate) *delta {
 	totals.deleteMatching(revised, and(same(keys), "r."+Weight+" < 0"))
 	totals.add(revised, Weight+" > 0")
 	return &delta{rows: l.view(n, "results", from(revised, slices.Concat(columns(keys), s.results, []string{Weight})))}
-}
-
-const seenValue = reserved + "value"
-
-// A distinctCount is a partial that counts the values which are new to a table of those seen.
-type distinctCount struct {
-	seen           state
-	value, partial string
-}
-
-func (l *lowering) distinctCount(step plan.Node, call plan.Output, keys types.Schema, index int) distinctCount {
-	seen := l.keep(step, "seen_"+number(index+1), keys, keys, column{seenValue, TypeName(call.Expr.Args[0].Type)})
-	return distinctCount{seen: seen, value: l.arguments(step, call)[0]}
-}
-
-func (d distinctCount) matches() string {
-	return and(same(d.seen.keys), "l."+seenValue+" = r."+seenValue)
-}
-
-// gains records the new values in rows, and gives summaries that hold only their count.
-func (d distinctCount) gains(rows string, s *summaries) query {
-	l, step, keys := d.seen.l, d.seen.step, columns(d.seen.keys)
-	values := l.view(step, "values", from(rows, plus(keys, as(d.value, seenValue)), d.value+" IS NOT NULL").groupBy(plus(keys, seenValue)))
-	fresh := l.table(step, "fresh", from(l.join(values, "ANTI", d.seen.name, d.matches()), d.seen.fields))
-	d.seen.add(fresh)
-	items := each(s.partials, func(p partial) string {
-		if p.name == d.partial {
-			return "COUNT(*)"
-		}
-		return "NULL"
-	})
-	return from(fresh, plus(keys, items...)).groupBy(keys)
 }
 
 // recompute runs a step afresh over all the rows of each key that a batch

@@ -18,6 +18,10 @@ type delta struct {
 	empty bool
 	// net is set where no two rows differ only in their weight.
 	net bool
+	// single is set where each weight is 1 or -1, and each lost row was there before the batch.
+	single bool
+	// free is set where the rows are only picked from work tables, so that a copy would gain nothing.
+	free bool
 	// times has the watermark of each of the step's Times.
 	times map[string]watermark
 	// windows says, of rows that have bounds, that no more come for windows that end at or before it.
@@ -40,6 +44,7 @@ func (l *lowering) delta(step plan.Node) *delta {
 		l.bind(d, d.rows)
 	}
 	if tooDeep := l.deepens(step); tooDeep || l.uses[step] > 1 {
+		d.free = d.free && !tooDeep
 		l.stored(d)
 	}
 	if l.tables[d.rows] || d.empty {
@@ -59,8 +64,9 @@ func (l *lowering) lowerStep(step plan.Node) *delta {
 	case *plan.Project:
 		return l.project(n)
 	case *plan.Filter:
-		d := l.delta(n.Input).passed()
-		d.net = l.delta(n.Input).net
+		in := l.delta(n.Input)
+		d := in.passed()
+		d.net, d.single = in.net, in.single
 		return d
 	case *plan.Unnest:
 		return l.delta(n.Input).passed()
@@ -125,7 +131,11 @@ func (l *lowering) rows(d *delta) string {
 
 // stored returns a relation of a delta's rows, for several statements to read.
 func (l *lowering) stored(d *delta) string {
-	if !d.empty && !l.tables[d.rows] {
+	switch {
+	case d.empty || l.tables[d.rows]:
+	case d.free:
+		l.inline(l.rows(d))
+	default:
 		l.bind(d, l.table(d.step, "delta", query{l.writer.Step(d.step)}))
 	}
 	return d.rows
@@ -169,8 +179,15 @@ func (l *lowering) project(n *plan.Project) *delta {
 	in := l.delta(n.Input)
 	d := in.passed()
 	d.times = renamed(n, in.times)
-	d.net = in.net && !slices.ContainsFunc(n.Input.Props().Schema, func(f types.Field) bool { return n.Renamed(f.Name) == "" })
+	if (in.net || in.single) && !slices.ContainsFunc(n.Input.Props().Schema, func(f types.Field) bool { return n.Renamed(f.Name) == "" }) {
+		d.net, d.single = in.net, in.single
+	}
+	d.free = (in.free || l.tables[in.rows]) && onlyPicks(n)
 	return d
+}
+
+func onlyPicks(n *plan.Project) bool {
+	return !slices.ContainsFunc(n.Outputs, func(out plan.Output) bool { return !out.Expr.IsColumn() })
 }
 
 func renamed(n *plan.Project, times map[string]watermark) map[string]watermark {
@@ -241,6 +258,9 @@ func (l *lowering) output(sink *plan.Sink) Output {
 	switch {
 	case out.Weighted && len(sink.Key) > 0:
 		q = l.upserts(sink)
+	case out.Weighted && l.delta(sink.Input).single:
+		changes, fields := l.netChanges(sink), plus(columns(sink.Schema), as(cast(Weight, "BIGINT"), Weight))
+		q = union(from(changes, fields, Weight+" < 0"), from(changes, fields, Weight+" > 0"))
 	case out.Weighted:
 		q = from(repeated(l.netChanges(sink), "abs("+Weight+")"), plus(columns(sink.Schema), as(cast("sign("+Weight+")", "BIGINT"), Weight)))
 		q[0].OrderBy = []string{Weight}
@@ -253,7 +273,10 @@ func (l *lowering) output(sink *plan.Sink) Output {
 
 func (l *lowering) netChanges(sink *plan.Sink) string {
 	d, fields := l.delta(sink.Input), columns(sink.Schema)
-	if d.net {
+	switch {
+	case d.single && d.free:
+		return l.stored(d)
+	case d.single || d.net:
 		return l.rows(d)
 	}
 	return l.view(sink.Input, "net", l.netted(sink.Input, fields, l.weighted(d, fields)))

@@ -73,9 +73,6 @@ func Lower(p *plan.Plan) (*Program, error) {
 		return nil, err
 	}
 	program.Setup, program.State = slices.Concat(l.loading.before, l.setup), l.state
-	for i, input := range program.Inputs {
-		program.Inputs[i].ReadOnce = l.reads[input.Table]+l.loading.reads[input.Table] <= 1
-	}
 	return program, nil
 }
 

@@ -27,8 +27,9 @@ type lowering struct {
 	views  map[string]view
 	// tables is the relations that cost nothing to read again.
 	tables map[string]bool
-	reads  map[string]int
-	serial map[string]int
+	// inlined is the views that cost less to compute again than to copy.
+	inlined map[string]bool
+	serial  map[string]int
 
 	setup, state []string
 	before       []string
@@ -46,7 +47,7 @@ func newLowering(p *Program) *lowering {
 	l := &lowering{
 		Program: p, writer: sqlgen.NewWriter(p.dialect, p.plan),
 		deltas: map[plan.Node]*delta{}, depths: map[plan.Node]int{}, views: map[string]view{},
-		tables: map[string]bool{}, reads: map[string]int{}, serial: map[string]int{}, after: map[plan.Node][]string{},
+		tables: map[string]bool{}, inlined: map[string]bool{}, serial: map[string]int{}, after: map[plan.Node][]string{},
 	}
 	l.writer.Override = l.override
 	for _, input := range p.Inputs {
@@ -120,8 +121,6 @@ func (l *lowering) statement(head, body string) string {
 		for word := range strings.FieldsFuncSeq(texts[0], notInName) {
 			if v, ok := l.views[word]; ok && !seen[word] {
 				seen[word], needed, texts = true, append(needed, v), append(texts, v.sql)
-			} else if l.tables[word] {
-				l.reads[word]++
 			}
 		}
 	}
@@ -129,7 +128,21 @@ func (l *lowering) statement(head, body string) string {
 		return head + body
 	}
 	slices.SortFunc(needed, func(a, b view) int { return a.place - b.place })
-	return head + "WITH " + list(each(needed, func(v view) string { return v.name + " AS (\n" + v.sql + "\n)" })) + "\n" + body
+	return head + "WITH " + list(each(needed, l.definition)) + "\n" + body
+}
+
+func (l *lowering) definition(v view) string {
+	if l.inlined[v.name] {
+		return v.name + " AS NOT MATERIALIZED (\n" + v.sql + "\n)"
+	}
+	return v.name + " AS (\n" + v.sql + "\n)"
+}
+
+// inline has each reader of a relation compute it for itself. DuckDB would
+// otherwise copy all of a view that a statement names twice.
+func (l *lowering) inline(relation string) string {
+	l.inlined[relation] = true
+	return relation
 }
 
 func notInName(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }

@@ -30,9 +30,15 @@ type trail struct {
 	// running is the calls over all the rows before, and recent the others.
 	running, recent []plan.Output
 	summaries       *summaries
-	distinct        []distinctCount
+	distinct        []distinctOperand
 	// rowsBack is how many rows recent calls look back, and timeBack how far. The second is -1 if none does.
 	rowsBack, timeBack int64
+}
+
+// A distinctOperand is what a running distinct count counts, and the values that it has had.
+type distinctOperand struct {
+	seen  state
+	value string
 }
 
 func (l *lowering) newTrail(n *plan.Over) *trail {
@@ -115,7 +121,8 @@ func (t *trail) summarise() {
 		case op.CountDistinct, op.ApproxCountDistinct:
 			// A list of the values so far for each row would grow as the square of the rows.
 			s.result(call, s.count(newValue(len(t.distinct))))
-			t.distinct = append(t.distinct, t.l.distinctCount(t.Over, call, t.keys, len(t.distinct)))
+			seen := t.l.keepSeen(t.Over, len(t.distinct), t.keys, call.Expr.Args[0].Type)
+			t.distinct = append(t.distinct, distinctOperand{seen, t.l.arguments(t.Over, call)[0]})
 		default:
 			s.call(call, t.l.arguments(t.Over, call))
 		}
@@ -137,7 +144,7 @@ func (t *trail) markNew(rows string) (marked string, marks []string) {
 		partition := list(plus(qualified("l.", t.keys), "l."+seenValue))
 		first := "CASE WHEN r." + seenValue + " IS NULL AND row_number() OVER (PARTITION BY " + partition + " ORDER BY " + place + ") = 1 THEN l." + seenValue + " END"
 		items := slices.Concat(qualified("l.", t.Input.Props().Schema), marks, []string{place, as(first, newValue(i))})
-		rows, marks = t.l.view(t.Over, "marked", from(t.l.join(values, "LEFT", d.seen.name, d.matches()), items)), append(marks, newValue(i))
+		rows, marks = t.l.view(t.Over, "marked", from(t.l.join(values, "LEFT", d.seen.name, sameValue(t.keys)), items)), append(marks, newValue(i))
 	}
 	return rows, marks
 }

@@ -24,20 +24,17 @@ const (
 	Deleted = reserved + "deleted"
 )
 
-// An Input is the relation, a temporary table or view, in which the caller puts
+// An Input is the temporary table in which the caller puts
 // a source's rows. It has the columns of the source's Schema. That of a bounded
 // source holds all its rows from before Setup until the run ends. That of a
 // stream holds one batch, and need not exist while [Arrival.Empty] is set.
 type Input struct {
 	Source *plan.Source
-	// Table is the relation's name. It needs no quotes.
+	// Table is its name. It needs no quotes.
 	Table string
 	// Changelog adds the columns Sequence and Deleted. Each record then replaces
 	// or removes the row of its key; one that removes may be NULL but for the key.
 	Changelog bool
-	// ReadOnce is set where a batch scans the relation at most once, so that a
-	// view costs less than a table.
-	ReadOnce bool
 }
 
 // Millis is an instant, in milliseconds since the Unix epoch.
@@ -98,7 +95,7 @@ type Output struct {
 	// It is empty if the batch has no rows for the sink.
 	Query string
 	// Weighted adds Weight as a last column, and is set where the sink's input is
-	// updating. Changes that cancel are left out. A sink that upserts gets at most
+	// updating. Every lost row was there before the batch. A sink that upserts gets at most
 	// one row for a key, with -1 only if the key is gone. Any other gets each
 	// lost row before any gained one.
 	Weighted bool

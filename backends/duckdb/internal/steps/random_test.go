@@ -104,6 +104,12 @@ func (g *generator) measure(within func(expr.Num) expr.Num) (expr.Num, string) {
 		i := g.IntN(len(options))
 		sum, text = sum.Mul(lit.Int(3)).Add(whole(within(options[i])).FillNull(lit.Int(-1))), fmt.Sprint(text, " #", i)
 	}
+	if g.IntN(4) == 0 { // counts that share their values
+		for _, count := range []expr.Num{v.CountDistinct().Where(v.Gt(one)), v.CountDistinct().Where(ts.Second().Mod(lit.Int(2)).Eq(one)), v.CountDistinct()} {
+			sum = sum.Mul(lit.Int(3)).Add(within(count))
+		}
+		text += " distinct"
+	}
 	return sum.Mod(lit.Int(101)), text
 }
 
