@@ -1,8 +1,10 @@
 package compile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -38,7 +40,7 @@ func (r *resolver) declarations(columns []*tree.Value, site plan.Site) (types.Sc
 
 // connector checks a source's or a sink's name and description.
 func (r *resolver) connector(site plan.Site, role, name string, connector interface{ Kind() string }) bool {
-	err := types.ValidateName(name)
+	err := cmp.Or(types.ValidateName(name), checkSettings(reflect.ValueOf(connector)))
 	if v, ok := connector.(interface{ Validate() error }); ok && err == nil {
 		err = v.Validate()
 	}

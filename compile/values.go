@@ -1,11 +1,8 @@
 package compile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/expr/op"
@@ -258,8 +255,8 @@ func checkConstant(v types.Value) error {
 	}
 	switch v.Type().Kind() {
 	case types.KindString:
-		if !utf8.ValidString(v.Text()) || strings.ContainsRune(v.Text(), 0) {
-			return errors.New("a string constant must be UTF-8 with no NUL; use bytes for anything else")
+		if err := types.ValidateText(v.Text()); err != nil {
+			return fmt.Errorf("a string constant %w; use bytes for anything else", err)
 		}
 	case types.KindDate, types.KindTime:
 		if year := v.Time().Year(); year < 1 || year > 9999 {

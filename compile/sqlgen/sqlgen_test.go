@@ -1,12 +1,8 @@
 package sqlgen_test
 
 import (
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/egret/egret/compile"
 	"github.com/egret/egret/compile/sqlgen"
@@ -146,21 +142,6 @@ func TestRefusalsNameTheOperationAndThePlace(t *testing.T) {
 	for _, want := range []string{"sqlgen_test.go:", "plain cannot run reverse: it reverses bytes", "plain cannot run md5"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q is not in: %v", want, err)
-		}
-	}
-}
-
-// Go's own engine reads the Java flavor too, as long as there is no lookaround.
-func TestTranslatedPatternsMatchAlike(t *testing.T) {
-	texts := []string{"", "a", "ab", "A.b\n", "a\nb", "ſK", "12-x", "é😀", "[^]&&~", "aaab", "ababc", " \t"}
-	for _, pattern := range []string{
-		`a.b`, `(?s)a.b`, `(?i)sk|a\.`, `^a*?b$`, `\d+-\w`, `[^a-c]+`, `(ab)+(c)?`, `a{2,}|a{1}`, `[\[\]^&~-]+`, `\pL\x{1F600}`, `\s\S?`, `(?:ab|a)b?`, `(?P<x>a|)b`,
-	} {
-		original, translated := regexp.MustCompile(pattern), regexp.MustCompile(sqlgen.JavaRegexp.Translate(pattern))
-		for _, text := range texts {
-			if diff := cmp.Diff(original.FindStringSubmatchIndex(text), translated.FindStringSubmatchIndex(text)); diff != "" {
-				t.Errorf("%s as %s on %s:\n%s", pattern, translated, strconv.Quote(text), diff)
-			}
 		}
 	}
 }

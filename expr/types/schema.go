@@ -79,8 +79,17 @@ func ValidateName(name string) error {
 		return errors.New("a name is empty")
 	case len(name) > longestName:
 		return fmt.Errorf("name %.40q... is over %d bytes long", name, longestName)
-	case !utf8.ValidString(name) || strings.ContainsRune(name, 0):
-		return fmt.Errorf("name %q is not UTF-8 text without NUL", name)
+	case ValidateText(name) != nil:
+		return fmt.Errorf("name %q %w", name, ValidateText(name))
+	}
+	return nil
+}
+
+// ValidateText says why text cannot be written in a program, or returns nil.
+// The error does not show the text, and reads on from its name.
+func ValidateText(text string) error {
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return errors.New("must be UTF-8 with no NUL")
 	}
 	return nil
 }

@@ -1,0 +1,54 @@
+package compile
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/egret/egret/expr/types"
+	"github.com/egret/egret/internal/memo"
+)
+
+// checkSettings says why no program could hold one of a connector's settings,
+// which are the fields that a config file can set.
+func checkSettings(connector reflect.Value) error {
+	if connector.Kind() != reflect.Struct {
+		return nil
+	}
+	for _, field := range settingsOf.Get(connector.Type(), configured) {
+		if err := checkTexts(connector.FieldByIndex(field.Index)); err != nil {
+			return fmt.Errorf("its %s %w", field.Name, err)
+		}
+	}
+	return nil
+}
+
+var settingsOf memo.Map[reflect.Type, []reflect.StructField]
+
+func configured(t reflect.Type) (fields []reflect.StructField) {
+	for field := range t.Fields() {
+		if field.Tag.Get("config") != "" {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+func checkTexts(v reflect.Value) (err error) {
+	switch v.Kind() {
+	case reflect.String:
+		return types.ValidateText(v.String())
+	case reflect.Interface, reflect.Pointer:
+		return checkTexts(v.Elem())
+	case reflect.Slice:
+		for i := 0; i < v.Len() && err == nil; i++ {
+			err = checkTexts(v.Index(i))
+		}
+	case reflect.Struct:
+		for i := 0; i < v.NumField() && err == nil; i++ {
+			if field := v.Field(i); field.CanInterface() { // it is exported
+				err = checkTexts(field)
+			}
+		}
+	}
+	return err
+}
