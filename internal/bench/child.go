@@ -29,7 +29,9 @@ type child struct {
 	Job   string
 	Files dataset
 	Pipe  pipe
-	State string
+	// Workload, if set, runs over Files in place of a Job.
+	Workload *workload
+	State    string
 }
 
 // command returns the child's process, which prints its peak memory in bytes as it ends.
@@ -64,7 +66,9 @@ func runChild(ctx context.Context, spec string, out io.Writer) error {
 		return err
 	}
 	var err error
-	if query, ok := queries.Find(c.Job); ok {
+	if c.Workload != nil {
+		err = c.Workload.run(ctx, c.Files, c.State)
+	} else if query, ok := queries.Find(c.Job); ok {
 		err = runEmbedded(ctx, query.Job(c.Files.site(), connectors.Discard{}), c.State, backends.Once)
 	} else {
 		err = runEmbedded(ctx, c.Pipe.job(c.Job), c.State, backends.Stream)

@@ -54,6 +54,7 @@ var parts = []part{
 	{"compile", nil, (*bench).againstIbis},
 	{"latency", []string{"kafka"}, (*bench).latency},
 	{"nexmark", []string{"flink"}, (*bench).againstFlink},
+	{"scaling", nil, (*bench).scaling},
 	{"spark", []string{"spark", "kafka"}, (*bench).onSpark},
 	{"arrow", []string{"spark"}, (*bench).arrowFromSpark},
 }
