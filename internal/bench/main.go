@@ -34,6 +34,7 @@ type bench struct {
 	// timed is the input of the measured runs, and checked that of the runs whose outputs are compared.
 	timed, checked events.Generator
 	latencyRows    int
+	resultRows     int64
 	python         string
 	enginesState   string
 
@@ -57,6 +58,7 @@ var parts = []part{
 	{"scaling", nil, (*bench).scaling},
 	{"spark", []string{"spark", "kafka"}, (*bench).onSpark},
 	{"arrow", []string{"spark"}, (*bench).arrowFromSpark},
+	{"results", []string{"kafka", "postgres"}, (*bench).results},
 }
 
 func main() {
@@ -109,6 +111,7 @@ func parseFlags(args []string) (*bench, error) {
 	flags.IntVar(&b.checked.Count, "check-events", 100_000, "events in a run whose outputs are compared")
 	flags.Uint64Var(&b.timed.Seed, "seed", 0, "the events' seed (default a new one)")
 	flags.Float64Var(&b.timed.Hot, "skew", 0.5, "the `share` of bids that go to the auction in fashion")
+	flags.Int64Var(&b.resultRows, "result-rows", 10_000_000, "rows in the larger run of each passage into and out of Go")
 	seconds := flags.Int("latency-seconds", 20, "how long each latency job is measured")
 	flags.StringVar(&b.python, "python", "python3", "a Python `program` that has ibis-framework 12 and pyspark-client 4.1")
 	flags.StringVar(&b.enginesState, "engines", "", "the state `file` of running engines (default start and stop a set)")
