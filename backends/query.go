@@ -2,6 +2,8 @@ package backends
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -54,10 +56,7 @@ func (b *Backend) Rows(ctx context.Context, table expr.Table) ([]types.Row, erro
 	if err != nil {
 		return nil, err
 	}
-	return gather(reader, func(all []types.Row, record arrow.Record) ([]types.Row, error) {
-		rows, err := arrowconv.Rows(schema, record)
-		return append(all, rows...), err
-	})
+	return gather(reader, func(record arrow.Record) ([]types.Row, error) { return arrowconv.Rows(schema, record) })
 }
 
 // Collect is [Backend.Query] with the whole result as structs, which
@@ -71,20 +70,28 @@ func Collect[T any](ctx context.Context, b *Backend, table expr.Table) ([]T, err
 	if err != nil {
 		return nil, err
 	}
-	return gather(reader, arrowconv.AppendStructs[T])
+	return gather(reader, func(record arrow.Record) ([]T, error) {
+		items := make([]T, record.NumRows())
+		return items, arrowconv.Decode(record, func(i int) *T { return &items[i] })
+	})
 }
 
-func gather[T any](reader array.RecordReader, add func([]T, arrow.Record) ([]T, error)) ([]T, error) {
+// gather joins the pages at the end, which copies each once.
+func gather[T any](reader array.RecordReader, convert func(arrow.Record) ([]T, error)) ([]T, error) {
 	defer reader.Release()
-	var all []T
-	for reader.Next() {
-		var err error
-		if all, err = add(all, reader.Record()); err != nil {
+	var pages [][]T
+	for first := 0; reader.Next(); {
+		page, err := convert(reader.Record())
+		if err != nil && first > 0 {
+			err = fmt.Errorf("in the rows from %d: %w", first, err)
+		}
+		if err != nil {
 			return nil, err
 		}
+		pages, first = append(pages, page), first+len(page)
 	}
 	if err := reader.Err(); err != nil {
 		return nil, err
 	}
-	return all, nil
+	return slices.Concat(pages...), nil
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/connectors/arrowio"
@@ -51,5 +53,17 @@ func TestForEachGetsChangesAndStopsAtAnError(t *testing.T) {
 	}
 	if sink.Accepts(types.Schema{{Name: "person", Type: types.String}, {Name: "count", Type: types.Float64}}) == nil {
 		t.Error("a float column was accepted for an int field")
+	}
+}
+
+func TestStructsRefuseWhatNoColumnHolds(t *testing.T) {
+	type item struct {
+		Names []string
+		At    time.Time
+	}
+	for want, bad := range map[string]item{"not UTF-8": {Names: []string{"\xff"}}, "the year 10000": {At: time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)}} {
+		if err := arrowio.Structs([]item{{}, bad}).Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/apache/arrow/go/v17/arrow"
-
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/expr/types/arrowconv"
@@ -21,13 +19,9 @@ func Structs[T any](items []T) Records {
 	const rowsPerRecord = 1 << 14
 	var source Records
 	for start := 0; start < len(items); start += rowsPerRecord {
-		rows, err := types.RowsOf(items[start:min(start+rowsPerRecord, len(items))])
+		record, err := arrowconv.Encode(schema, items[start:min(start+rowsPerRecord, len(items))])
 		if err != nil {
 			return Records{err: fmt.Errorf("in the items from %d: %w", start, err)}
-		}
-		var record arrow.Record
-		if record, err = arrowconv.Record(schema, rows); err != nil {
-			return Records{err: err}
 		}
 		source.Records = append(source.Records, record)
 	}
@@ -48,13 +42,12 @@ func ForEachBatch[T any](handle func(ctx context.Context, id int64, rows []Chang
 	}
 	return Callback{
 		Handle: func(ctx context.Context, batch Batch) error {
-			items, err := arrowconv.AppendStructs[T](nil, batch.Record)
-			if err != nil {
-				return err
+			rows := make([]Changed[T], batch.Record.NumRows())
+			for i := range rows {
+				rows[i].Change = batch.Change(i)
 			}
-			rows := make([]Changed[T], len(items))
-			for i, item := range items {
-				rows[i] = Changed[T]{batch.Change(i), item}
+			if err := arrowconv.Decode(batch.Record, func(i int) *T { return &rows[i].Row }); err != nil {
+				return err
 			}
 			return handle(ctx, batch.ID, rows)
 		},

@@ -29,7 +29,8 @@ func (d Decoder[T]) Decode(row Row, item *T) error {
 	return d.decode(row, reflect.ValueOf(item).Elem())
 }
 
-type decoder func(Value, reflect.Value) error
+// A decoder takes a pointer, since a Value is large to copy at each level.
+type decoder func(*Value, reflect.Value) error
 
 func structDecoder(schema Schema, t reflect.Type) (func(Row, reflect.Value) error, error) {
 	fields, err := goFields(t)
@@ -47,7 +48,7 @@ func structDecoder(schema Schema, t reflect.Type) (func(Row, reflect.Value) erro
 	}
 	return func(row Row, item reflect.Value) error {
 		for i := range fields {
-			if err := decoders[i](row[columns[i]], item.FieldByIndex(fields[i].Index)); err != nil {
+			if err := decoders[i](&row[columns[i]], item.FieldByIndex(fields[i].Index)); err != nil {
 				return fmt.Errorf("column %q: %w", schema[columns[i]].Name, err)
 			}
 		}
@@ -57,11 +58,11 @@ func structDecoder(schema Schema, t reflect.Type) (func(Row, reflect.Value) erro
 
 func decoderFor(from Type, t reflect.Type) (decoder, error) {
 	if t == reflect.TypeFor[Value]() {
-		return func(v Value, into reflect.Value) error { *into.Addr().Interface().(*Value) = v; return nil }, nil
+		return func(v *Value, into reflect.Value) error { *into.Addr().Interface().(*Value) = *v; return nil }, nil
 	}
 	decode, err := presentDecoder(from, t)
 	takesNull := nilable(t)
-	return func(v Value, into reflect.Value) error {
+	return func(v *Value, into reflect.Value) error {
 		switch {
 		case v.present:
 			return decode(v, into)
@@ -77,7 +78,7 @@ func presentDecoder(from Type, t reflect.Type) (decoder, error) {
 	switch {
 	case t.Kind() == reflect.Pointer:
 		decode, err := presentDecoder(from, t.Elem())
-		return func(v Value, into reflect.Value) error {
+		return func(v *Value, into reflect.Value) error {
 			into.Set(reflect.New(t.Elem()))
 			return decode(v, into.Elem())
 		}, err
@@ -87,7 +88,7 @@ func presentDecoder(from Type, t reflect.Type) (decoder, error) {
 		return mapDecoder(from, t)
 	case from.kind == KindStruct && t.Kind() == reflect.Struct:
 		decode, err := structDecoder(from.Fields(), t)
-		return func(v Value, into reflect.Value) error { return decode(v.elems, into) }, err
+		return func(v *Value, into reflect.Value) error { return decode(v.elems, into) }, err
 	}
 	if decode := firstDecoder(timeDecoder(from, t), textDecoder(from, t), numberDecoder(from, t)); decode != nil {
 		return decode, nil
@@ -107,9 +108,9 @@ func firstDecoder(candidates ...decoder) decoder {
 func timeDecoder(from Type, t reflect.Type) decoder {
 	switch {
 	case t == timeType && (from.kind == KindTime || from.kind == KindDate):
-		return func(v Value, into reflect.Value) error { *into.Addr().Interface().(*time.Time) = v.Time(); return nil }
+		return func(v *Value, into reflect.Value) error { *into.Addr().Interface().(*time.Time) = v.Time(); return nil }
 	case t == durationType && from.kind == KindInterval:
-		return func(v Value, into reflect.Value) error {
+		return func(v *Value, into reflect.Value) error {
 			if v.Duration().Milliseconds() != v.number {
 				return fmt.Errorf("%d ms does not fit time.Duration", v.number)
 			}
@@ -124,13 +125,13 @@ func textDecoder(from Type, t reflect.Type) decoder {
 	isText := from.kind == KindString || from.kind == KindDecimal
 	switch {
 	case isText && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		return func(v Value, into reflect.Value) error {
+		return func(v *Value, into reflect.Value) error {
 			return into.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText(v.Bytes())
 		}
 	case isText && t.Kind() == reflect.String:
-		return func(v Value, into reflect.Value) error { into.SetString(v.text); return nil }
+		return func(v *Value, into reflect.Value) error { into.SetString(v.text); return nil }
 	case from.kind == KindBytes && isBytes(t):
-		return func(v Value, into reflect.Value) error { into.SetBytes(v.Bytes()); return nil }
+		return func(v *Value, into reflect.Value) error { into.SetBytes(v.Bytes()); return nil }
 	}
 	return nil
 }
@@ -138,11 +139,13 @@ func textDecoder(from Type, t reflect.Type) decoder {
 func numberDecoder(from Type, t reflect.Type) decoder {
 	switch zero := reflect.Zero(t); {
 	case from.kind == KindBool && t.Kind() == reflect.Bool:
-		return func(v Value, into reflect.Value) error { into.SetBool(v.Bool()); return nil }
+		return func(v *Value, into reflect.Value) error { into.SetBool(v.Bool()); return nil }
 	case from.IsInteger() && (zero.CanInt() || zero.CanUint()) && t != durationType:
 		return decodeInteger
+	case from.IsFloat() && t.Kind() == reflect.Float64:
+		return func(v *Value, into reflect.Value) error { into.SetFloat(v.Float()); return nil }
 	case from.IsNumeric() && zero.CanFloat():
-		return func(v Value, into reflect.Value) error {
+		return func(v *Value, into reflect.Value) error {
 			wide, err := v.Convert(Float64)
 			if err != nil || into.OverflowFloat(wide.Float()) && !math.IsInf(wide.Float(), 0) {
 				return fmt.Errorf("%s does not fit %s", v, t)
@@ -154,7 +157,7 @@ func numberDecoder(from Type, t reflect.Type) decoder {
 	return nil
 }
 
-func decodeInteger(v Value, into reflect.Value) error {
+func decodeInteger(v *Value, into reflect.Value) error {
 	switch {
 	case into.CanInt() && !into.OverflowInt(v.number):
 		into.SetInt(v.number)
@@ -168,10 +171,10 @@ func decodeInteger(v Value, into reflect.Value) error {
 
 func arrayDecoder(from Type, t reflect.Type) (decoder, error) {
 	decode, err := decoderFor(from.Elem(), t.Elem())
-	return func(v Value, into reflect.Value) error {
+	return func(v *Value, into reflect.Value) error {
 		into.Set(reflect.MakeSlice(t, len(v.elems), len(v.elems)))
-		for i, elem := range v.elems {
-			if err := decode(elem, into.Index(i)); err != nil {
+		for i := range v.elems {
+			if err := decode(&v.elems[i], into.Index(i)); err != nil {
 				return err
 			}
 		}
@@ -182,11 +185,11 @@ func arrayDecoder(from Type, t reflect.Type) (decoder, error) {
 func mapDecoder(from Type, t reflect.Type) (decoder, error) {
 	decodeKey, keyErr := decoderFor(from.Key(), t.Key())
 	decodeElem, elemErr := decoderFor(from.Elem(), t.Elem())
-	return func(v Value, into reflect.Value) error {
+	return func(v *Value, into reflect.Value) error {
 		into.Set(reflect.MakeMapWithSize(t, len(v.elems)/2))
 		for i := 0; i < len(v.elems); i += 2 {
 			key, elem := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
-			if err := cmp.Or(decodeKey(v.elems[i], key), decodeElem(v.elems[i+1], elem)); err != nil {
+			if err := cmp.Or(decodeKey(&v.elems[i], key), decodeElem(&v.elems[i+1], elem)); err != nil {
 				return err
 			}
 			into.SetMapIndex(key, elem)

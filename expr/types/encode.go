@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"time"
+	"unicode/utf8"
 )
 
 // An Encoder turns structs of type T into the rows of one schema. It is safe
@@ -155,7 +156,7 @@ func presentEncoder(t reflect.Type, hint string, enclosing []reflect.Type) (Type
 	case t.Kind() == reflect.Map:
 		return mapEncoder(t, hint, enclosing)
 	case hint == "date" && t == timeType:
-		return Date, func(v reflect.Value) (Value, error) { return DateValue(timeOf(v)), nil }, nil
+		return Date, timeEncoder(DateValue), nil
 	case hint != "":
 		return decimalEncoder(t, hint)
 	case t.Kind() == reflect.Struct && t != timeType:
@@ -175,7 +176,7 @@ func scalarEncoder(t reflect.Type) (Type, encoder, error) {
 	}
 	switch {
 	case t == timeType:
-		return always(Time, func(v reflect.Value) Value { return TimeValue(timeOf(v)) })
+		return Time, timeEncoder(TimeValue), nil
 	case t == durationType:
 		return always(Interval, func(v reflect.Value) Value { return IntervalValue(time.Duration(v.Int())) })
 	case isBytes(t):
@@ -202,15 +203,25 @@ func scalarEncoder(t reflect.Type) (Type, encoder, error) {
 	case reflect.Float64:
 		return always(Float64, func(v reflect.Value) Value { return Float64Value(v.Float()) })
 	case reflect.String:
-		return always(String, func(v reflect.Value) Value { return StringValue(v.String()) })
+		return String, func(v reflect.Value) (Value, error) {
+			if !utf8.ValidString(v.String()) {
+				return Value{}, fmt.Errorf("%.100q is not UTF-8; hold it in a []byte", v.String())
+			}
+			return StringValue(v.String()), nil
+		}, nil
 	default:
 		return Type{}, nil, fmt.Errorf("no column type holds %s; tag the field `egret:\"-\"` to leave it out", t)
 	}
 }
 
-func timeOf(v reflect.Value) time.Time {
-	t, _ := reflect.TypeAssert[time.Time](v)
-	return t
+func timeEncoder(valueOf func(time.Time) Value) encoder {
+	return func(v reflect.Value) (Value, error) {
+		t, _ := reflect.TypeAssert[time.Time](v)
+		if year := t.UTC().Year(); year < 1 || year > 9999 {
+			return Value{}, fmt.Errorf("the year %d is not between 1 and 9999", year)
+		}
+		return valueOf(t), nil
+	}
 }
 
 func decimalEncoder(t reflect.Type, hint string) (Type, encoder, error) {

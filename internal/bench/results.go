@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"strconv"
@@ -69,7 +70,7 @@ const (
 
 func (b *bench) results(ctx context.Context) error {
 	b.table("Rows of five columns into and out of the embedded engine, from the start of a job to its end.",
-		"Passage", fmt.Sprint(fewRows, " rows"), fmt.Sprint(b.resultRows, " rows"), "Million rows a second", "Bytes allocated in Go a row")
+		"Passage", fmt.Sprint(fewRows, " rows"), fmt.Sprint(b.resultRows, " rows"), "Million rows a second", "CPU", "Bytes allocated in Go a row")
 	servers := b.engines.Env()
 	for _, p := range passages {
 		var few []time.Duration
@@ -86,7 +87,7 @@ func (b *bench) results(ctx context.Context) error {
 		}
 		rows := float64(many.rows)
 		b.row(p.name, millis(percentile(few, 50)), seconds(many.took),
-			fmt.Sprintf("%.1f", rows/1e6/many.took.Seconds()), fmt.Sprintf("%.0f", float64(many.allocated)/rows))
+			fmt.Sprintf("%.1f", rows/1e6/many.took.Seconds()), seconds(many.cpu), fmt.Sprintf("%.0f", float64(many.allocated)/rows))
 	}
 	return nil
 }
@@ -99,7 +100,7 @@ type transfer struct {
 
 	backend   *backends.Backend
 	printed   printedSales
-	took      time.Duration
+	took, cpu time.Duration
 	allocated uint64
 }
 
@@ -126,12 +127,14 @@ func (t *transfer) timed(work func() error) error {
 	debug.FreeOSMemory() // of the passage before
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
+	cpuBefore, errBefore := cpuTime(os.Getpid())
 	start := time.Now()
 	err := work()
 	t.took = time.Since(start)
+	cpuAfter, errAfter := cpuTime(os.Getpid())
 	runtime.ReadMemStats(&after)
-	t.allocated = after.TotalAlloc - before.TotalAlloc
-	return err
+	t.cpu, t.allocated = cpuAfter-cpuBefore, after.TotalAlloc-before.TotalAlloc
+	return errors.Join(err, errBefore, errAfter)
 }
 
 // sales are made inside the engine, so that a passage out of it costs little else.

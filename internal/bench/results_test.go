@@ -34,7 +34,7 @@ func BenchmarkPassages(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			b.ReportMetric(float64(t.took.Nanoseconds())/float64(t.rows), "ns/row")
+			b.ReportMetric(float64(t.cpu.Nanoseconds())/float64(t.rows), "cpu-ns/row")
 			b.ReportMetric(float64(t.allocated)/float64(t.rows), "B/row")
 		})
 	}

@@ -2,9 +2,11 @@
 package console
 
 import (
+	"bytes"
 	"io"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
@@ -19,22 +21,19 @@ func Print(w io.Writer, schema types.Schema, rows []types.Row, changes []connect
 	if len(rows) == 0 {
 		return nil
 	}
-	var columns []Column
+	var columns []column
 	if changes != nil {
-		signs := Column{Cells: make([]string, len(rows))}
-		for n, change := range changes {
-			signs.Cells[n] = map[connectors.Change]string{connectors.Insert: "+", connectors.Delete: "-"}[change]
-		}
-		columns = append(columns, signs)
+		columns = append(columns, newColumn("", false, len(rows), func(n int) string {
+			if changes[n] == connectors.Delete {
+				return "-"
+			}
+			return "+"
+		}))
 	}
 	for i, field := range schema {
-		column := Column{Header: field.Name, Right: field.Type.IsNumeric(), Cells: make([]string, len(rows))}
-		for n, row := range rows {
-			column.Cells[n] = cell(row[i])
-		}
-		columns = append(columns, column)
+		columns = append(columns, newColumn(field.Name, field.Type.IsNumeric(), len(rows), func(n int) string { return cell(rows[n][i]) }))
 	}
-	_, err := io.WriteString(w, Table(columns...))
+	_, err := w.Write(table(columns))
 	return err
 }
 
@@ -45,7 +44,7 @@ func cell(value types.Value) string {
 	case t.Kind() == types.KindString && value.Text() == "NULL":
 		return value.String()
 	case t.Kind() == types.KindTime:
-		return value.Time().Format("2006-01-02T15:04:05.999999Z")
+		return value.Time().Format(time.RFC3339Nano)
 	case t.Kind() == types.KindFloat64:
 		// Fifteen digits are all that a sum of floats can be trusted for.
 		return strconv.FormatFloat(value.Float(), 'g', 15, 64)
@@ -54,40 +53,59 @@ func cell(value types.Value) string {
 	}
 }
 
-// A Column is one column of a table.
-type Column struct {
-	Header string
-	// Right aligns the cells to the right.
-	Right bool
-	Cells []string
+// A column is a header, its rule and the cells, each with its width on a terminal.
+type column struct {
+	texts  []string
+	widths []int
+	width  int
+	right  bool
 }
 
-// Table lays out columns of equal length.
-func Table(columns ...Column) string {
-	lines := make([]strings.Builder, len(columns[0].Cells)+2)
-	for _, column := range columns {
-		cells := append([]string{column.Header, ""}, column.Cells...)
-		width := 0
-		for n := range cells {
-			cells[n] = Printable(cells[n])
-			width = max(width, runewidth.StringWidth(cells[n]))
-		}
-		if column.Header != "" {
-			cells[1] = strings.Repeat("-", width)
-		}
-		fill := runewidth.FillRight
-		if column.Right {
-			fill = runewidth.FillLeft
-		}
-		for n, text := range cells {
-			lines[n].WriteString(fill(text, width) + "  ")
+func newColumn(header string, right bool, rows int, cell func(row int) string) column {
+	c := column{texts: make([]string, rows+2), widths: make([]int, rows+2), right: right}
+	set := func(line int, text string) {
+		c.texts[line], c.widths[line] = measure(text)
+		c.width = max(c.width, c.widths[line])
+	}
+	set(0, header)
+	for n := range rows {
+		set(n+2, cell(n))
+	}
+	if header != "" {
+		set(1, strings.Repeat("-", c.width))
+	}
+	return c
+}
+
+// measure spares plain ASCII the search for graphemes, which is most of the work of printing.
+func measure(text string) (printable string, width int) {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			text = Printable(text)
+			return text, runewidth.StringWidth(text)
 		}
 	}
-	var table strings.Builder
-	for n := range lines {
-		table.WriteString(strings.TrimRight(lines[n].String(), " ") + "\n")
+	return text, len(text)
+}
+
+func table(columns []column) []byte {
+	const gap = 2
+	width := 0
+	for _, c := range columns {
+		width += c.width + gap
 	}
-	return table.String()
+	spaces, text := strings.Repeat(" ", width), make([]byte, 0, width*len(columns[0].texts))
+	for line := range columns[0].texts {
+		for _, c := range columns {
+			before, after := 0, c.width-c.widths[line]
+			if c.right {
+				before, after = after, 0
+			}
+			text = append(append(append(text, spaces[:before]...), c.texts[line]...), spaces[:after+gap]...)
+		}
+		text = append(bytes.TrimRight(text, " "), '\n')
+	}
+	return text
 }
 
 // Printable quotes text that would break a line or command a terminal.

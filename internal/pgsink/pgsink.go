@@ -52,6 +52,8 @@ type Writer struct {
 	conn   *pgx.Conn
 	// insert and remove each take a JSON array of rows.
 	insert, remove string
+	// copy is set where it does just what insert does.
+	copy string
 	// ledger is empty where none is needed.
 	ledger, id string
 }
@@ -72,7 +74,10 @@ func Open(ctx context.Context, config Config) (*Writer, error) {
 	if err := w.connect(ctx); err != nil {
 		return nil, err
 	}
-	if err := w.check(ctx, table, config.Key); err != nil {
+	if err = w.check(ctx, table, config.Key); err == nil && !connector.Upsert {
+		err = w.chooseCopy(ctx, table)
+	}
+	if err != nil {
 		w.Close()
 		return nil, fmt.Errorf("the PostgreSQL table %s cannot take the rows: %w", table, err)
 	}
@@ -190,6 +195,9 @@ func (w *Writer) enter(ctx context.Context, tx pgx.Tx, batch int64) (done bool, 
 }
 
 func (w *Writer) send(ctx context.Context, tx pgx.Tx, rows []types.Row, changes []connectors.Change) error {
+	if w.copy != "" {
+		return w.sendCopy(ctx, tx, rows)
+	}
 	var removed, inserted []byte
 	for i, row := range rows {
 		list := &inserted

@@ -97,31 +97,14 @@ func TestConformTakesOtherProducersTypes(t *testing.T) {
 	}
 }
 
-func TestAppendStructs(t *testing.T) {
+func TestStructsGoThroughARecord(t *testing.T) {
 	type item struct{ TheValue *string }
-	got, err := arrowconv.AppendStructs([]item{{}}, column(t, arrow.BinaryTypes.String, `["a", null]`))
-	if diff := cmp.Diff([]item{{}, {new("a")}, {}}, got); err != nil || diff != "" {
+	want, got := []item{{new("a")}, {}}, make([]item, 2)
+	record, err := arrowconv.Encode(types.Schema{{Name: "the_value", Type: types.String}}, want)
+	if err == nil {
+		err = arrowconv.Decode(record, func(row int) *item { return &got[row] })
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-}
-
-func BenchmarkAppendStructs(b *testing.B) {
-	type bid struct {
-		Auction, Price int64
-		Channel        string
-		At             time.Time
-	}
-	bids := make([]bid, 100_000)
-	for i := range bids {
-		bids[i] = bid{int64(i), 7, "channel", time.Unix(int64(i), 0)}
-	}
-	schema, _ := types.SchemaOf[bid]()
-	rows, _ := types.RowsOf(bids)
-	record, _ := arrowconv.Record(schema, rows)
-	for b.Loop() {
-		if _, err := arrowconv.AppendStructs(bids[:0], record); err != nil {
-			b.Fatal(err)
-		}
-	}
-	b.ReportMetric(float64(b.N*len(bids))/b.Elapsed().Seconds(), "rows/s")
 }

@@ -3,7 +3,6 @@ package arrowconv
 import (
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,55 +12,77 @@ import (
 	"github.com/egret/egret/expr/types"
 )
 
-// Rows returns a record's rows in the given schema, as [Conform] would.
-func Rows(schema types.Schema, record arrow.Record) ([]types.Row, error) {
+// A RowReader gives the rows of a record. It is safe for concurrent use.
+type RowReader struct {
+	record  arrow.Record
+	columns []reader
+}
+
+// NewRowReader reads a record in the given schema, as [Conform] would. Release it after use.
+func NewRowReader(schema types.Schema, record arrow.Record) (RowReader, error) {
 	record, err := Conform(schema, record)
+	if err != nil {
+		return RowReader{}, err
+	}
+	r := RowReader{record, make([]reader, len(schema))}
+	for i, column := range record.Columns() {
+		r.columns[i] = readerFor(column, schema[i].Type)
+	}
+	return r, nil
+}
+
+// Len returns the count of rows.
+func (r RowReader) Len() int { return int(r.record.NumRows()) }
+
+// Value returns one column of a row. It shares no memory with the record.
+func (r RowReader) Value(row, column int) types.Value { return r.columns[column](row) }
+
+// Release frees what the reader holds of the record.
+func (r RowReader) Release() { r.record.Release() }
+
+// Rows returns all that a [RowReader] gives.
+func Rows(schema types.Schema, record arrow.Record) ([]types.Row, error) {
+	r, err := NewRowReader(schema, record)
 	if err != nil {
 		return nil, err
 	}
-	defer record.Release()
+	defer r.Release()
 	width := len(schema)
-	values := make([]types.Value, int(record.NumRows())*width)
-	rows := make([]types.Row, record.NumRows())
-	for i, column := range record.Columns() {
-		read := readerFor(column, schema[i].Type)
-		for n := range rows {
-			values[n*width+i] = read(n)
-		}
-	}
+	values, rows := make([]types.Value, r.Len()*width), make([]types.Row, r.Len())
 	for n := range rows {
-		rows[n] = values[n*width : (n+1)*width : (n+1)*width]
+		rows[n], values = values[:width:width], values[width:]
+		for i, read := range r.columns {
+			rows[n][i] = read(n)
+		}
 	}
 	return rows, nil
 }
 
-// AppendStructs appends a record's rows to items, as [types.NewDecoder] describes.
-func AppendStructs[T any](items []T, record arrow.Record) ([]T, error) {
+// Decode fills a struct from each row of a record, as [types.NewDecoder]
+// describes. Item returns the struct for a row.
+func Decode[T any](record arrow.Record, item func(row int) *T) error {
 	schema, err := SchemaOf(record.Schema())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	decoder, err := types.NewDecoder[T](schema)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	readers := make([]reader, len(schema))
 	for i, column := range record.Columns() {
 		readers[i] = readerFor(column, schema[i].Type)
 	}
 	row := make(types.Row, len(schema))
-	items = slices.Grow(items, int(record.NumRows()))
 	for n := range int(record.NumRows()) {
 		for i, read := range readers {
 			row[i] = read(n)
 		}
-		var zero T
-		items = append(items, zero)
-		if err := decoder.Decode(row, &items[len(items)-1]); err != nil {
-			return nil, fmt.Errorf("row %d: %w", len(items)-1, err)
+		if err := decoder.Decode(row, item(n)); err != nil {
+			return fmt.Errorf("row %d: %w", n, err)
 		}
 	}
-	return items, nil
+	return nil
 }
 
 // A reader returns the value at a position. It shares no memory with the array.

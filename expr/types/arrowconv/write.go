@@ -32,6 +32,27 @@ func Record(schema types.Schema, rows []types.Row) (arrow.Record, error) {
 	return builder.NewRecord(), nil
 }
 
+// Encode returns structs as a record of [Schema], as [types.NewEncoder] describes.
+func Encode[T any](schema types.Schema, items []T) (arrow.Record, error) {
+	encoder, err := types.NewEncoder[T](schema)
+	if err != nil {
+		return nil, err
+	}
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, Schema(schema))
+	defer builder.Release()
+	builder.Reserve(len(items))
+	row := make(types.Row, len(schema))
+	for n := range items {
+		if err := encoder.Encode(&items[n], row); err != nil {
+			return nil, fmt.Errorf("row %d: %w", n, err)
+		}
+		for i, column := range builder.Fields() {
+			Append(column, row[i])
+		}
+	}
+	return builder.NewRecord(), nil
+}
+
 // Append adds a value to a builder of the [Type] of that value.
 func Append(builder array.Builder, value types.Value) {
 	if value.IsNull() {

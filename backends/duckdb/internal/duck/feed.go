@@ -73,7 +73,23 @@ func (r *Row) SetBytes(column int, data []byte) { set(r, column, data) }
 func (r *Row) SetNull(column int) { set[any](r, column, nil) }
 
 // SetValue sets a column of the value's type.
-func (r *Row) SetValue(column int, value types.Value) { set(r, column, driverValue(value)) }
+func (r *Row) SetValue(column int, value types.Value) {
+	// The commonest kinds are kept out of an interface, which would allocate.
+	switch kind := value.Type().Kind(); {
+	case value.IsNull():
+		r.SetNull(column)
+	case kind == types.KindInt32 || kind == types.KindInt64:
+		set(r, column, value.Int())
+	case kind == types.KindFloat64:
+		set(r, column, value.Float())
+	case kind == types.KindString:
+		set(r, column, value.Text())
+	case kind == types.KindTime:
+		set(r, column, value.Time())
+	default:
+		set(r, column, driverValue(value))
+	}
+}
 
 func (db *DB) registerFeed() error {
 	return duckdb.RegisterTableUDF(db.conn, "egret_feed", duckdb.ParallelChunkTableFunction{

@@ -225,11 +225,7 @@ func (connected) openReader(ctx context.Context, j *job, in *input) (reader, err
 	case connectors.Rows:
 		return openRows(in, connector.Rows, connector.BatchSize)
 	case arrowio.Records:
-		rows, err := connector.Rows(in.Source.Declared)
-		if err != nil {
-			return nil, err
-		}
-		return openRows(in, rows, 0)
+		return openRecords(in, connector)
 	default:
 		return nil, fmt.Errorf("%s cannot be read", connector.Kind())
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -34,59 +33,14 @@ func (e *Engine) Query(ctx context.Context, d backends.Deployment) (array.Record
 		return nil, errors.Join(&backends.Failure{Job: d.Plan.Name, Cause: oneLine(err), Err: err}, j.close())
 	}
 	box := newOutbox(j.db, j.Sinks[0])
-	results := &results{schema: arrowconv.Schema(box.Schema), job: j, page: func(from int64) (arrow.Record, error) {
-		record, _, err := box.record(ctx, from, from+pageRows)
-		return record, err
-	}}
-	results.references.Store(1)
-	return results, nil
-}
-
-// results pages through a query's outbox. It frees the database at the end or on Release.
-type results struct {
-	references atomic.Int64
-	schema     *arrow.Schema
-	job        *job
-	page       func(from int64) (arrow.Record, error)
-	read       int64
-	record     arrow.Record
-	err        error
-}
-
-func (r *results) Schema() *arrow.Schema { return r.schema }
-func (r *results) Record() arrow.Record  { return r.record }
-func (r *results) Err() error            { return r.err }
-func (r *results) Retain()               { r.references.Add(1) }
-
-func (r *results) Release() {
-	if r.references.Add(-1) == 0 {
-		r.drop()
-		r.close()
+	records := func(yield func(arrow.Record, error) bool) {
+		for batch, err := range box.batches(ctx, j.committed.Out, pageRows) {
+			if !yield(batch.Record, err) {
+				return
+			}
+		}
 	}
-}
-
-func (r *results) Next() bool {
-	if r.drop(); r.job != nil && r.read < r.job.committed.Out {
-		r.record, r.err = r.page(r.read)
-		r.read += pageRows
-	}
-	if r.record == nil {
-		r.close()
-	}
-	return r.record != nil
-}
-
-func (r *results) drop() {
-	if r.record != nil {
-		r.record.Release()
-		r.record = nil
-	}
-}
-
-func (r *results) close() {
-	if r.job != nil {
-		r.err, r.job = errors.Join(r.err, r.job.close()), nil
-	}
+	return arrowconv.NewRecordReader(box.Schema, records, j.close), nil
 }
 
 // Explain implements [backends.Engine]. It shows DuckDB's plan of each statement

@@ -29,13 +29,15 @@ func openKafkaWriter(ctx context.Context, box outbox, connector connectors.Kafka
 func (w kafkaWriter) close() { w.topic.Close() }
 
 func (w kafkaWriter) deliver(ctx context.Context, d delivery) error {
-	messages := make([]kafka.Message, 0, min(d.Rows, pageRows))
-	for from := int64(0); from < d.Rows; from += pageRows {
-		messages = messages[:0]
-		err := w.db.Scan(ctx, w.page("key, value", from, from+pageRows), func(row []driver.Value) error {
+	fetch := func(from, to int64) ([]kafka.Message, error) {
+		messages := make([]kafka.Message, 0, to-from)
+		err := w.db.Scan(ctx, w.page("key, value", from, to), func(row []driver.Value) error {
 			messages = append(messages, kafka.Message{Key: blob(row[0]), Value: blob(row[1])})
 			return nil
 		})
+		return messages, err
+	}
+	for messages, err := range ahead(d.Rows, pageRows, fetch) {
 		if err == nil {
 			err = w.producer.Write(ctx, messages)
 		}

@@ -11,45 +11,100 @@ import (
 	"github.com/egret/egret/backends/duckdb/internal/codec"
 	"github.com/egret/egret/backends/duckdb/internal/duck"
 	"github.com/egret/egret/backends/duckdb/internal/steps"
-	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/connectors/arrowio"
 	"github.com/egret/egret/expr/types"
+	"github.com/egret/egret/expr/types/arrowconv"
 )
 
 // batchRows is the most rows in one batch, of sources that count in rows.
 const batchRows = 1 << 19
 
+// heldRows are rows that the program holds, in the source's fields.
+type heldRows interface {
+	Len() int
+	Value(row, field int) types.Value
+	Release()
+}
+
+// declaredRows are rows of a source's declared columns.
+type declaredRows struct {
+	rows []types.Row
+	// places has the column of each field.
+	places []int
+}
+
+func (in *input) declaredRows(rows []types.Row) declaredRows {
+	places := make([]int, len(in.Source.Fields))
+	for i, field := range in.Source.Fields {
+		places[i] = in.Source.Declared.Index(field.Name)
+	}
+	return declaredRows{rows, places}
+}
+
+func (d declaredRows) Len() int                         { return len(d.rows) }
+func (d declaredRows) Value(row, field int) types.Value { return d.rows[row][d.places[field]] }
+func (declaredRows) Release()                           {}
+
+// A stretch is some of the rows that the program holds. First is the number of
+// its first row in the whole source.
+type stretch struct {
+	heldRows
+	from, to int
+	first    int64
+}
+
+// stretches cuts parts, laid end to end, into the blocks of a feed that has the rows in a range.
+func stretches(parts []heldRows, from, to int64) (blocks []stretch) {
+	const blockRows = 1 << 14
+	var start int64
+	for _, part := range parts {
+		end := start + int64(part.Len())
+		for at, last := max(start, from), min(end, to); at < last; at += blockRows {
+			blocks = append(blocks, stretch{part, int(at - start), int(min(at+blockRows, last) - start), at})
+		}
+		start = end
+	}
+	return blocks
+}
+
 // loadRows loads rows of the source's declared columns. Deleted, if not nil,
 // marks those that remove their key. First is the number of the first row.
 func (in *input) loadRows(ctx context.Context, rows []types.Row, deleted []bool, first int64) error {
-	const blockRows = 1 << 14
-	source := in.Source
-	load, columns := codec.ForRows(source)
-	places := make([]int, len(source.Fields))
-	for i, field := range source.Fields {
-		places[i] = source.Declared.Index(field.Name)
+	blocks := stretches([]heldRows{in.declaredRows(rows)}, 0, int64(len(rows)))
+	for i := range blocks {
+		blocks[i].first += first
 	}
-	blocks := (len(rows) + blockRows - 1) / blockRows
-	open := func(block int) func(*duck.Row) bool {
-		at, end := block*blockRows, min(len(rows), (block+1)*blockRows)
+	return in.loadStretches(ctx, blocks, deleted)
+}
+
+func (in *input) loadStretches(ctx context.Context, blocks []stretch, deleted []bool) error {
+	load, columns := codec.ForRows(in.Source)
+	changelog := in.Source.Connector.Reads().Updating
+	open := func(i int) func(*duck.Row) bool {
+		block := blocks[i]
+		at := block.from
 		return func(row *duck.Row) bool {
-			if at == end {
+			if at == block.to {
 				return false
 			}
-			state := codec.Readable
-			if deleted != nil && deleted[at] {
-				state = codec.Tombstone
+			row.SetInt64(0, in.seq(i, at-block.from))
+			// Only a changelog's query reads the state, and the driver is slow to pass over a column.
+			switch {
+			case deleted != nil && deleted[at]:
+				row.SetInt32(1, codec.Tombstone)
+			case changelog:
+				row.SetInt32(1, codec.Readable)
 			}
-			setHead(row, in.seq(block, at), state)
-			for i, place := range places {
-				row.SetValue(2+i, rows[at][place])
+			for field := range in.Source.Fields {
+				row.SetValue(2+field, block.Value(at, field))
 			}
 			at++
 			return true
 		}
 	}
 	_, err := in.load(ctx, records{
-		Load: load, blocks: blocks, feed: &duck.Feed{Columns: columns, Blocks: blocks, Open: open},
-		position: func(_ int, index int64) string { return fmt.Sprint("row ", first+index+1) },
+		Load: load, blocks: len(blocks), feed: &duck.Feed{Columns: columns, Blocks: len(blocks), Open: open},
+		position: func(block int, index int64) string { return fmt.Sprint("row ", blocks[block].first+index+1) },
 	})
 	return err
 }
@@ -57,92 +112,79 @@ func (in *input) loadRows(ctx context.Context, rows []types.Row, deleted []bool,
 // rowsReader replays rows that the program holds.
 type rowsReader struct {
 	*input
-	rows      []types.Row
+	parts     []heldRows
+	total     int64
 	batchSize int
 }
 
 func openRows(in *input, rows []types.Row, batchSize int) (reader, error) {
-	if in.state.Rows > int64(len(rows)) {
-		return nil, fmt.Errorf("it has %d rows, and the job has read %d of it; drop the job to start afresh", len(rows), in.state.Rows)
-	}
-	return &rowsReader{in, rows, batchSize}, nil
+	r := &rowsReader{input: in, parts: []heldRows{in.declaredRows(rows)}, total: int64(len(rows)), batchSize: batchSize}
+	return r, r.check()
 }
 
-func (*rowsReader) close() {}
+// openRecords reads Arrow records where they lie.
+func openRecords(in *input, source arrowio.Records) (reader, error) {
+	r := &rowsReader{input: in}
+	for _, record := range source.Records {
+		part, err := arrowconv.NewRowReader(in.Source.Fields, record)
+		if err != nil {
+			r.close()
+			return nil, err
+		}
+		r.parts, r.total = append(r.parts, part), r.total+record.NumRows()
+	}
+	return r, r.check()
+}
+
+func (r *rowsReader) check() error {
+	if r.state.Rows > r.total {
+		r.close()
+		return fmt.Errorf("it has %d rows, and the job has read %d of it; drop the job to start afresh", r.total, r.state.Rows)
+	}
+	return nil
+}
+
+func (r *rowsReader) close() {
+	for _, part := range r.parts {
+		part.Release()
+	}
+	r.parts = nil
+}
 
 func (r *rowsReader) read(ctx context.Context) (progress, error) {
-	rest := r.rows[r.state.Rows:]
-	batch := rest[:r.cut(rest)]
-	if len(batch) > 0 {
-		if err := r.loadRows(ctx, batch, nil, r.state.Rows); err != nil {
-			return progress{}, err
-		}
-	}
-	r.state.Rows += int64(len(batch))
-	done := len(batch) == len(rest)
-	return progress{
-		moved: len(batch) > 0, reached: r.state.Latest, behind: !done, again: time.Now(),
-		done: done, complete: done && !r.once, share: new(float64(r.state.Rows) / float64(max(1, len(r.rows)))),
-	}, nil
-}
-
-// cut returns the size of the next batch. Left to choose, it ends the batch
-// before a row that the earlier ones make late, so that a replay drops what a
-// live stream would. A hundredth of all the rows is the least it then takes.
-func (r *rowsReader) cut(rows []types.Row) int {
-	source := r.Source
-	size := min(len(rows), cmp.Or(r.batchSize, batchRows))
-	if r.batchSize > 0 || source.Watermark == nil {
-		return size
-	}
-	column, latest := source.Declared.Index(source.EventTime), int64(steps.Beginning)
-	for i, row := range rows[:size] {
-		at := row[column].Time().UnixMilli()
-		if at < latest-source.Watermark.Delay.Milliseconds() && i >= len(r.rows)/100 {
-			return i
-		}
-		latest = max(latest, at)
-	}
-	return size
-}
-
-// generatedReader counts rows out at a pace.
-type generatedReader struct {
-	*input
-	connectors.Generated
-	began time.Time
-	first int64
-}
-
-func openGenerated(in *input, generated connectors.Generated) reader {
-	return &generatedReader{in, generated.WithDefaults(), time.Now(), in.state.Rows}
-}
-
-func (*generatedReader) close() {}
-
-func (r *generatedReader) read(ctx context.Context) (progress, error) {
-	from, due := r.state.Rows, r.Count
-	if due == 0 {
-		due = r.first + 1 + int64(time.Since(r.began).Seconds()*float64(r.PerSecond))
-	}
-	to := min(due, from+batchRows)
+	from := r.state.Rows
+	to := r.cut(from)
 	if to > from {
-		load, err := codec.ForGenerated(r.Source, r.Generated, fmt.Sprint(from, ", ", to), r.blocks)
-		if err == nil {
-			_, err = r.load(ctx, records{Load: load, blocks: 1, position: func(_ int, ordinal int64) string {
-				return fmt.Sprint("row ", from+ordinal)
-			}})
-		}
-		if err != nil {
+		if err := r.loadStretches(ctx, stretches(r.parts, from, to), nil); err != nil {
 			return progress{}, err
 		}
 	}
 	r.state.Rows = to
-	p := progress{moved: to > from, reached: r.state.Latest, behind: to < due, again: time.Now(), done: to == r.Count, complete: to == r.Count}
-	if r.Count > 0 {
-		p.share = new(float64(to) / float64(r.Count))
-	} else if !p.behind {
-		p.again = p.again.Add(time.Second / time.Duration(min(r.PerSecond, 10)))
+	done := to == r.total
+	return progress{
+		moved: to > from, reached: r.state.Latest, behind: !done, again: time.Now(),
+		done: done, complete: done && !r.once, share: new(float64(to) / float64(max(1, r.total))),
+	}, nil
+}
+
+// cut returns the end of the batch that starts at a row. Left to choose, it ends the batch
+// before a row that the earlier ones make late, so that a replay drops what a
+// live stream would. A hundredth of all the rows is the least it then takes.
+func (r *rowsReader) cut(from int64) int64 {
+	source := r.Source
+	to := min(r.total, from+int64(cmp.Or(r.batchSize, batchRows)))
+	if r.batchSize > 0 || source.Watermark == nil {
+		return to
 	}
-	return p, nil
+	field, latest := source.Fields.Index(source.EventTime), int64(steps.Beginning)
+	for _, block := range stretches(r.parts, from, to) {
+		for i := block.from; i < block.to; i++ {
+			row, at := block.first+int64(i-block.from), block.Value(i, field).Time().UnixMilli()
+			if at < latest-source.Watermark.Delay.Milliseconds() && row-from >= r.total/100 {
+				return row
+			}
+			latest = max(latest, at)
+		}
+	}
+	return to
 }

@@ -50,11 +50,10 @@ func (w *Writer) Write(ctx context.Context, messages []Message) error {
 }
 
 func (w *Writer) spread(messages []Message, count int) [][]Message {
-	partitions := make([]int, count)
+	partitions, shares := make([]int, count), make([][]Message, count)
 	for i := range partitions {
-		partitions[i] = i
+		partitions[i], shares[i] = i, make([]Message, 0, len(messages)/count+1)
 	}
-	shares := make([][]Message, count)
 	for _, message := range messages {
 		var partition int
 		if message.Key != nil {
