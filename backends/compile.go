@@ -62,7 +62,7 @@ func compileFor(job expr.Job, profile Profile, options RunOptions) (*Compiled, e
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(ValidateJobName(p.Name), checkGoTypes(p)); err != nil {
+	if err := errors.Join(ValidateJobName(p.Name), checkGoTypes(p), profile.checkTexts()); err != nil {
 		return nil, err
 	}
 	if p.Bounded() {

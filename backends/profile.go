@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/egret/egret/connectors"
+	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/internal/tlsconfig"
 )
 
@@ -92,6 +93,16 @@ func (p Profile) WithBackend(name string) Profile {
 }
 
 func (p Profile) backend() string { return cmp.Or(p.Backend, DefaultBackend) }
+
+// checkTexts refuses settings that no program can hold.
+func (p Profile) checkTexts() error {
+	for key, value := range p.Settings {
+		if err := cmp.Or(types.ValidateText(key), types.ValidateText(value)); err != nil {
+			return Refusef("the setting %q %w", key, err)
+		}
+	}
+	return nil
+}
 
 func (p Profile) output() io.Writer {
 	if p.Output == nil {

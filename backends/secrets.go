@@ -73,6 +73,8 @@ func secretPattern(secret []rune) string {
 // escapedPattern matches a secret however often it was quoted on its way: an
 // engine may echo it inside a JAAS string, inside SQL, inside JSON.
 func escapedPattern(secret []rune) string {
+	// Any character as JSON, Go or SQL's Unicode form may write it.
+	const escape = `(?:\\+u?[[:xdigit:]]{4}){1,2}|\\+(?:U[[:xdigit:]]{8}|x[[:xdigit:]]{2}|[abfnrtv])`
 	var pattern strings.Builder
 	for _, r := range secret {
 		literal := regexp.QuoteMeta(string(r))
@@ -80,9 +82,9 @@ func escapedPattern(secret []rune) string {
 		case r >= '0' && r <= '9', r >= 'a' && r <= 'z', r >= 'A' && r <= 'Z':
 			pattern.WriteString(literal)
 		case strings.ContainsRune("'\"`", r):
-			pattern.WriteString(`(?:\\*` + literal + `|\\+u00[0-9a-fA-F]{2})+`)
+			pattern.WriteString(`(?:` + escape + `|\\*` + literal + `)+`)
 		default:
-			pattern.WriteString(`(?:\\*` + literal + `|(?:\\+u[0-9a-fA-F]{4}){1,2}|\\+[nrt])`)
+			pattern.WriteString(`(?:` + escape + `|\\*` + literal + `)`)
 		}
 	}
 	return pattern.String()

@@ -1,0 +1,11 @@
+package duckdb_test
+
+import (
+	"testing"
+
+	"github.com/egret/egret/internal/quotetest"
+)
+
+func FuzzTextStaysTextInAProgram(f *testing.F) {
+	quotetest.Fuzz(f, "duckdb", quotetest.Rules{Quotes: `'"`}, quotetest.Script)
+}
