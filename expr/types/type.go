@@ -143,6 +143,12 @@ func (t Type) IsNumeric() bool { return t.IsInteger() || t.IsFloat() || t.kind =
 // IsNested reports whether t is an array, a map or a struct.
 func (t Type) IsNested() bool { return t.children != nil }
 
+// Has reports whether t is of one of the kinds, or nests a type that is.
+func (t Type) Has(kinds ...Kind) bool {
+	return slices.Contains(kinds, t.kind) ||
+		t.IsNested() && slices.ContainsFunc(*t.children, func(child Field) bool { return child.Type.Has(kinds...) })
+}
+
 // Equal reports whether t and u are the same type.
 func (t Type) Equal(u Type) bool {
 	if t.children == nil || u.children == nil || t == u {

@@ -193,7 +193,7 @@ func (d *decoding) part(format connectors.Format, declared, wanted types.Schema)
 	case connectors.JSON:
 		objects := record.NewJSON()
 		for i, f := range wanted {
-			objects.Want([]string{f.Name}, i, holds(f.Type, types.KindDecimal))
+			objects.Want([]string{f.Name}, i, f.Type.Has(types.KindDecimal))
 			p.fields[f.Name] = d.textField(f, text)
 		}
 		framing, p.splitter = objects, objects
@@ -207,7 +207,7 @@ func (d *decoding) part(format connectors.Format, declared, wanted types.Schema)
 			csv.Required = csv.Required || f.NotNull || f.Name == d.source.EventTime
 			csv.Cells[i] = record.CSVCell{
 				EmptyIsNull: f.Type != types.String && f.Type != types.Bytes,
-				Exact:       f.Type.IsNested() && holds(f.Type, types.KindDecimal),
+				Exact:       f.Type.IsNested() && f.Type.Has(types.KindDecimal),
 			}
 		}
 		framing, p.splitter = csv, csv.Positional()
@@ -239,7 +239,7 @@ func (d *decoding) events(debezium connectors.Debezium, wanted types.Schema, tex
 	events, first := record.NewEvents(envelope), len(d.kinds)
 	operation := d.cell(types.String)
 	at := func(side string, f types.Field) string {
-		events.Want(slices.Concat(envelope, []string{side, f.Name}), len(d.kinds)-first, holds(f.Type, types.KindDecimal))
+		events.Want(slices.Concat(envelope, []string{side, f.Name}), len(d.kinds)-first, f.Type.Has(types.KindDecimal))
 		return d.cell(types.String)
 	}
 	var keyChanged []string

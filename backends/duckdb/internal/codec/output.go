@@ -160,7 +160,7 @@ func Files(sink *plan.Sink, files connectors.Files) (FileCopy, error) {
 
 // zoned makes times instants, so that Parquet marks them as adjusted to UTC.
 func zoned(value string, t types.Type) string {
-	if !holds(t, types.KindTime) {
+	if !t.Has(types.KindTime) {
 		return value
 	}
 	return "CAST(" + value + " AS " + zonedType(t) + ")"

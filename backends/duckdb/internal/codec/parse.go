@@ -95,21 +95,6 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 // pointer writes a JSON pointer, in which no name has a special meaning.
 func pointer(name string) string { return "/" + pointerEscapes.Replace(name) }
 
-// holds reports whether t is of a kind or has a part that is.
-func holds(t types.Type, kind types.Kind) bool {
-	switch t.Kind() {
-	case types.KindArray, types.KindMap:
-		return holds(t.Elem(), kind)
-	case types.KindStruct:
-		for _, f := range t.Fields() {
-			if holds(f.Type, kind) {
-				return true
-			}
-		}
-	}
-	return t.Kind() == kind
-}
-
 func tryCast(sql string, t types.Type) string {
 	return "TRY_CAST(" + sql + " AS " + steps.TypeName(t) + ")"
 }

@@ -38,7 +38,7 @@ func (r *reading) decode(format connectors.Format, part string, declared, fields
 		r.columnar(&r.table, format, fields, r.source.Site)
 		for _, field := range fields {
 			r.column(field.Name, dialect.TypeName(field.Type))
-			if format.Name() == "parquet" && field.Type.IsNested() && holds(field.Type, types.KindTime) {
+			if format.Name() == "parquet" && field.Type.IsNested() && field.Type.Has(types.KindTime) {
 				r.refuse(r.source.Site, "cannot read the times inside %s from Parquet", field.Name)
 			}
 		}
@@ -67,7 +67,7 @@ func (l *lowering) columnar(t *table, format connectors.Format, fields types.Sch
 		return
 	}
 	for _, field := range fields {
-		if holds(field.Type, types.KindTime, types.KindDate) {
+		if field.Type.Has(types.KindTime, types.KindDate) {
 			l.refuse(site, "cannot have %s in ORC, where it shifts times and dates by its JVM's zone and calendar", field.Name).Instead("use Parquet")
 		}
 	}
@@ -125,12 +125,12 @@ func (r *reading) fromJSON(field types.Field, sql string, epoch connectors.Epoch
 	case r.skip:
 		r.refuse(r.source.Site, "cannot skip bad records of %s, since it would read a bad part of %s as NULL", r.source.Name, field.Name).
 			Instead("let bad records stop the job")
-	case epoch != connectors.NoEpoch && holds(field.Type, types.KindTime):
+	case epoch != connectors.NoEpoch && field.Type.Has(types.KindTime):
 		r.refuse(r.source.Site, "cannot read epoch numbers as the times inside %s", field.Name).Instead("declare them as int64 and convert them")
 	}
 	value := "TRY_CAST(" + sql + " AS " + dialect.TypeName(field.Type) + ")"
 	bad := value + " IS NULL"
-	if holds(field.Type, types.KindBool, types.KindInt32, types.KindInt64, types.KindInterval) {
+	if field.Type.Has(types.KindBool, types.KindInt32, types.KindInt64, types.KindInterval) {
 		// The cast is lenient too, so see whether it lost anything.
 		const exact = "DECIMAL(38, 18)"
 		shape := dialect.Shape{Leaves: map[types.Kind]string{
@@ -147,7 +147,7 @@ func (r *reading) fromJSON(field types.Field, sql string, epoch connectors.Epoch
 func (r *reading) jsonOptions(part string, fields types.Schema) {
 	r.set(part+"format", "json")
 	for _, field := range fields {
-		if field.Type.IsNested() && holds(field.Type, types.KindTime) {
+		if field.Type.IsNested() && field.Type.Has(types.KindTime) {
 			r.set(part+"json.timestamp-format.standard", "ISO-8601")
 		}
 	}

@@ -174,7 +174,7 @@ func (w *writing) encode(format connectors.Format, part, prefix string, fields t
 }
 
 func (w *writing) toJSON(field types.Field, part, prefix string) {
-	if holds(field.Type, types.KindDecimal) {
+	if field.Type.Has(types.KindDecimal) {
 		w.set(part+"json.encode.decimal-as-plain-number", "true")
 	}
 	name := dialect.Shape{TextKeys: true, Leaves: map[types.Kind]string{types.KindTime: "TIMESTAMP_LTZ(6)"}}.Name(field.Type)

@@ -113,17 +113,3 @@ func joinQuoted(names []string, between string) string {
 func without(schema types.Schema, names []string) types.Schema {
 	return slices.DeleteFunc(slices.Clone(schema), func(f types.Field) bool { return slices.Contains(names, f.Name) })
 }
-
-// holds reports whether a type is of one of the kinds, or has such a part.
-func holds(t types.Type, kinds ...types.Kind) bool {
-	switch t.Kind() {
-	case types.KindArray:
-		return holds(t.Elem(), kinds...)
-	case types.KindMap:
-		return holds(t.Key(), kinds...) || holds(t.Elem(), kinds...)
-	case types.KindStruct:
-		return slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return holds(f.Type, kinds...) })
-	default:
-		return slices.Contains(kinds, t.Kind())
-	}
-}

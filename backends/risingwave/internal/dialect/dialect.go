@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -198,10 +197,4 @@ func nestedLiteral(v types.Value) string {
 	}
 	form := map[types.Kind]string{types.KindArray: "ARRAY[%s]", types.KindMap: "MAP {%s}", types.KindStruct: "ROW(%s)"}[v.Type().Kind()]
 	return "CAST(" + fmt.Sprintf(form, strings.Join(parts, ", ")) + " AS " + TypeName(v.Type()) + ")"
-}
-
-// Holds reports whether t, or a type inside it, is of one of the kinds.
-func Holds(t types.Type, kinds ...types.Kind) bool {
-	return slices.Contains(kinds, t.Kind()) ||
-		t.IsNested() && slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return Holds(f.Type, kinds...) })
 }

@@ -16,7 +16,7 @@ import (
 func (l *lowering) plain(sink *plan.Sink) *sqlgen.Select {
 	s := l.Sink(sink)
 	for i, field := range sink.Schema {
-		if s.Items[i].Computed && dialect.Holds(field.Type, types.KindDecimal) {
+		if s.Items[i].Computed && field.Type.Has(types.KindDecimal) {
 			return l.Close(s)
 		}
 	}
@@ -45,14 +45,14 @@ func (l *lowering) asJSON(sink *plan.Sink, s *sqlgen.Select, key []string) (dyna
 		switch t := field.Type; {
 		case t == types.Date, t.Kind() == types.KindDecimal:
 			return l.text(sink.Site, sql, t)
-		case !dialect.Holds(t, types.KindFloat32, types.KindFloat64, types.KindMap, types.KindDate):
+		case !t.Has(types.KindFloat32, types.KindFloat64, types.KindMap, types.KindDate):
 			return sql
-		case dialect.Holds(t, types.KindTime, types.KindBytes):
+		case t.Has(types.KindTime, types.KindBytes):
 			l.refuse(sink.Site, "cannot write column %q as JSON: it mixes times or bytes with floats, dates or maps", field.Name).
 				Instead("write its parts as columns")
 		case slices.Contains(key, field.Name):
 			l.refuse(sink.Site, "cannot make a key of column %q, which is %s", field.Name, t)
-		case dialect.Holds(t, types.KindDecimal):
+		case t.Has(types.KindDecimal):
 			sql = "CAST(" + sql + " AS " + dialect.TypeName(decimalsAsText(t)) + ")"
 		case t == types.Float32:
 			sql = "CAST(CAST(" + sql + " AS TEXT) AS FLOAT8)" // 0.1 stays 0.1

@@ -68,7 +68,7 @@ func (r Routine) define(f *op.Function) (string, error) {
 			return "", fmt.Errorf("it takes %d operands, and its JavaScript names %d", len(params), len(r.Params))
 		}
 		for _, t := range append([]types.Type{f.Result}, f.Params...) {
-			if dialect.Holds(t, types.KindMap) {
+			if t.Has(types.KindMap) {
 				return "", fmt.Errorf("JavaScript cannot take or give %s", t)
 			}
 		}

@@ -109,7 +109,7 @@ func bounding(term *plan.Expr, on plan.Pair) bool {
 // The engine emits an unmatched row at once and withdraws it on a match;
 // grouping by every column leaves only what stands at the end.
 func (l *lowering) settled(n *plan.Join, s *sqlgen.Select, anchor string, bounds *plan.Bounds) *sqlgen.Select {
-	if slices.ContainsFunc(n.Schema, func(f types.Field) bool { return dialect.Holds(f.Type, types.KindMap) }) {
+	if slices.ContainsFunc(n.Schema, func(f types.Field) bool { return f.Type.Has(types.KindMap) }) {
 		l.refuse(n.Site, "cannot hold a map in a join that waits for the watermark").Instead("select what you need from it first")
 	}
 	grouped := group(s, n.Schema, anchor, bounds)

@@ -87,7 +87,7 @@ func (l *lowering) forClient(sink *plan.Sink, s *sqlgen.Select) *sqlgen.Select {
 		if !field.Type.IsNested() {
 			return sql
 		}
-		if dialect.Holds(field.Type, types.KindDecimal) {
+		if field.Type.Has(types.KindDecimal) {
 			sql = "CAST(" + sql + " AS " + dialect.TypeName(decimalsAsText(field.Type)) + ")" // JSON would hold a float
 		}
 		return "TO_JSONB(" + sql + ")"
@@ -250,7 +250,7 @@ func (l *lowering) fileSink(sink *plan.Sink, files connectors.Files) {
 	case connectors.JSON:
 		encoding = l.formatClause(sink, "JSON", l.asJSON(sink, s, nil))
 	case connectors.Parquet:
-		if slices.ContainsFunc(sink.Schema, func(f types.Field) bool { return dialect.Holds(f.Type, types.KindDecimal) }) {
+		if slices.ContainsFunc(sink.Schema, func(f types.Field) bool { return f.Type.Has(types.KindDecimal) }) {
 			l.refuse(sink.Site, "writes every decimal to Parquet with one fixed scale").Instead("cast it to a string, or write JSON")
 		}
 		encoding = l.formatClause(sink, "PARQUET", false)
@@ -280,7 +280,7 @@ func (l *lowering) postgresSink(sink *plan.Sink, pg connectors.Postgres) {
 		}
 	}
 	for _, field := range sink.Schema {
-		if dialect.Holds(field.Type, types.KindMap, types.KindStruct) {
+		if field.Type.Has(types.KindMap, types.KindStruct) {
 			l.refuse(sink.Site, "cannot write column %q, which is %s, to PostgreSQL", field.Name, field.Type)
 		}
 	}

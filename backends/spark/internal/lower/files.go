@@ -186,7 +186,7 @@ func withoutORCFault(rows *pb.Relation, schema types.Schema) *pb.Relation {
 	for _, field := range schema {
 		if column := rel.Ident(field.Name); field.Type == types.Time {
 			tests = append(tests, "unix_millis("+column+") BETWEEN -999 AND -1")
-		} else if holds(field.Type, func(t types.Type) bool { return t == types.Time }) {
+		} else if field.Type.Has(types.KindTime) {
 			tests = append(tests, "to_json("+column+`) RLIKE '"1969-12-31T23:59:59[.](?!000)'`)
 		}
 	}

@@ -110,12 +110,3 @@ func mapLeaves(t types.Type, leaf func(types.Type) types.Type) types.Type {
 		return leaf(t)
 	}
 }
-
-// holds reports whether a type inside t that is not nested passes test.
-func holds(t types.Type, test func(types.Type) bool) (found bool) {
-	mapLeaves(t, func(leaf types.Type) types.Type {
-		found = found || test(leaf)
-		return leaf
-	})
-	return found
-}
