@@ -1,14 +1,11 @@
 package backends
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/egret/egret/compile"
 	"github.com/egret/egret/compile/plan"
-	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/types"
 )
@@ -94,40 +91,4 @@ func checkGoTypes(p *plan.Plan) error {
 		}
 	}
 	return errs.Err()
-}
-
-// record returns what to save beside the job's state.
-func (c *Compiled) record() Record {
-	record := Record{Format: RecordFormat, Job: c.Plan.Name, Program: digest(c.Program.String())}
-	for _, source := range c.Plan.Sources {
-		if !source.Bounded {
-			stream := streamOf(source.Connector)
-			record.Steps = append(record.Steps, Step{
-				Name:        fmt.Sprintf("source %q (%s)", source.Name, stream),
-				Fingerprint: digest(fmt.Sprintf("%q %s", source.Name, stream)),
-			})
-		}
-	}
-	for _, step := range c.Plan.Fingerprints() {
-		record.Steps = append(record.Steps, Step{Name: fmt.Sprintf("step %s (%s)", step.Step, step.Description), Fingerprint: step.Hash})
-	}
-	return record
-}
-
-// streamOf names what a source's saved position is a position in: offsets
-// into one topic would skip the records of another. Addresses may change.
-func streamOf(source connectors.Source) string {
-	switch s := source.(type) {
-	case connectors.Kafka:
-		return fmt.Sprintf("kafka topic %q", s.Topic)
-	case connectors.Table:
-		return fmt.Sprintf("table %q", s.Path())
-	default:
-		return source.Kind()
-	}
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("%x", sum[:8])
 }

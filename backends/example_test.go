@@ -51,3 +51,16 @@ func ExampleRegisterConnector() {
 	// source "clicks" (kinesis): only flink reads clicks in eu-west-1
 	// mock cannot run this job
 }
+
+func ExampleCompile() {
+	page := col.String("page")
+	views := expr.CreateSource("clicks", connectors.Kafka{Topic: "clicks"}, page).GroupBy(page).Agg(expr.Count().As("views"))
+	job := expr.NewJob("views", expr.CreateSink("out", views, connectors.Kafka{Topic: "views", Upsert: true}))
+
+	// The backend "strict" stands for one that cannot revise a row.
+	_, err := backends.Compile(job, backends.Profile{Backend: "strict"}, backends.RunOptions{})
+	if unsupported, ok := errors.AsType[*backends.UnsupportedError](err); ok {
+		fmt.Println("refused:", errors.Is(err, backends.ErrRefused), "but runs on", unsupported.Others)
+	}
+	// Output: refused: true but runs on [mock]
+}

@@ -9,86 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
 )
-
-// RecordFormat is the version of saved state that this release writes and reads.
-const RecordFormat = 1
-
-// A Record is what Egret remembers of a job between runs. It holds no secret,
-// and its JSON form is stable.
-type Record struct {
-	Format int    `json:"format"`
-	Job    string `json:"job"`
-	// Steps has the sources and stateful steps, upstream first.
-	Steps []Step `json:"steps"`
-	// Program is a digest of the program's text, to tell whether anything changed.
-	Program string `json:"program"`
-	// Engine holds the driver's own facts, such as a savepoint or a session id.
-	Engine map[string]string `json:"engine,omitempty"`
-}
-
-// A Step identifies a step that keeps state.
-type Step struct {
-	// Name describes the step to people. It is not compared.
-	Name        string `json:"name"`
-	Fingerprint string `json:"fingerprint"`
-}
-
-// Resumes returns nil when the job that r describes can resume from the state
-// that was saved with the other record. Otherwise the error, which matches
-// [ErrRefused], names the first step that differs.
-func (r Record) Resumes(saved Record) error {
-	if saved.Format > RecordFormat {
-		return newerFormat(r.Job, saved.Format)
-	}
-	if step, ok := firstMissing(r.Steps, saved.Steps); ok {
-		return &StateError{Job: r.Job, Step: step.Name, Reason: "is new or has changed"}
-	}
-	if step, ok := firstMissing(saved.Steps, r.Steps); ok {
-		return &StateError{Job: r.Job, Step: step.Name, Reason: "was removed"}
-	}
-	return nil
-}
-
-func firstMissing(steps, from []Step) (Step, bool) {
-	left := map[string]int{}
-	for _, step := range from {
-		left[step.Fingerprint]++
-	}
-	i := slices.IndexFunc(steps, func(step Step) bool {
-		left[step.Fingerprint]--
-		return left[step.Fingerprint] < 0
-	})
-	if i < 0 {
-		return Step{}, false
-	}
-	return steps[i], true
-}
-
-func newerFormat(job string, format int) error {
-	return Refusef("the state of job %s has format %d, and this release of Egret reads up to format %d; upgrade Egret", job, format, RecordFormat)
-}
-
-// ParseRecord reads a record's JSON form. It refuses a newer format.
-func ParseRecord(data []byte) (Record, error) {
-	var record Record
-	// A newer format may give a field another type; the rest is still decoded.
-	err := json.Unmarshal(data, &record)
-	switch {
-	case record.Format > RecordFormat:
-		return Record{}, newerFormat(record.Job, record.Format)
-	case err != nil:
-		return Record{}, fmt.Errorf("the job's record is damaged: %w", err)
-	case record.Format < 1:
-		return Record{}, errors.New("the job's record is damaged: it has no format")
-	}
-	return record, nil
-}
 
 var jobName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$`)
 

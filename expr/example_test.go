@@ -100,3 +100,37 @@ func ExampleNative() {
 	show(payments.Select(expr.Native[expr.Num](distance, card, lit.String("test")).As("edits")))
 	// Output: [edits] updating: false
 }
+
+func ExampleCreateSourceOf() {
+	type Shop struct {
+		ID   int64   `json:"id"`
+		City *string `json:"city"`
+	}
+	shops := expr.CreateSourceOf[Shop]("shops", connectors.Files{Path: "shops.csv", Format: connectors.CSV{}, Bounded: true})
+	show(payments.Join(shops, shop.Eq(col.Int64("id"))))
+	// Output: [at card shop amount id city] updating: false
+}
+
+func ExampleTable_Session() {
+	visits := payments.Session(at, 30*time.Minute).GroupBy(card).Agg(total.Set(amount.Sum()))
+	best := visits.Tumble(expr.WindowTime, time.Hour).TopRanked(col.Int64("rank"), 3, total.Desc())
+	show(visits, best)
+	// Output:
+	// [window_start window_end card total] updating: false
+	// [card total window_start window_end rank] updating: false
+}
+
+func ExampleTable_AsOfJoin() {
+	since, fee := col.Time("since"), col.Float64("fee")
+	fees := expr.CreateSource("fees", connectors.Kafka{Topic: "fees"}, since, shop, fee).Watermark(since, time.Second)
+	show(payments.AsOfJoin(fees, at, since, shop.Of(payments).Eq(shop.Of(fees))).Select(card, amount.Mul(fee).As("charged")))
+	// Output: [card charged] updating: false
+}
+
+func ExampleWhen() {
+	size := expr.When(amount.Ge(lit.Int(1000)), lit.String("large")).
+		When(amount.Ge(lit.Int(100)), lit.String("medium")).
+		Else(lit.String("small"))
+	show(payments.Select(card, size.As("size")))
+	// Output: [card size] updating: false
+}

@@ -11,8 +11,12 @@ import (
 
 func TestConformance(t *testing.T) {
 	address := os.Getenv("EGRET_POSTGRES")
-	if address == "" && os.Getenv("CI") == "" {
-		t.Skip("EGRET_POSTGRES does not name a PostgreSQL server")
+	if address == "" {
+		leave := t.Skip
+		if os.Getenv("CI") != "" {
+			leave = t.Fatal
+		}
+		leave("EGRET_POSTGRES does not name a PostgreSQL server")
 	}
 	differs := map[string]string{}
 	for _, name := range []string{"floats/exp", "floats/degrees", "floats/radians", "float_pairs/add", "float_pairs/mul", "float_pairs/div"} {
