@@ -128,6 +128,9 @@ func PartitionName(column string, value types.Value) string {
 	if value.IsNull() {
 		return escape(column) + "=" + NullPartition
 	}
+	if value.Text() == NullPartition {
+		return escape(column) + "=%5F" + NullPartition[1:] // or it would be read back as NULL
+	}
 	return escape(column) + "=" + escape(value.Text())
 }
 
