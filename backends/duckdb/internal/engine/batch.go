@@ -105,7 +105,7 @@ func (j *job) step(ctx context.Context) error {
 		if in.Source.Complete {
 			continue
 		}
-		in.blocks, in.counts, in.earliest = 0, counts{}, steps.End
+		in.blocks, in.size, in.counts, in.earliest = 0, 0, counts{}, steps.End
 		if in.progress.moved, in.progress.save = false, nil; !in.progress.done {
 			if err := in.advance(ctx); err != nil {
 				return err
@@ -193,7 +193,14 @@ func (j *job) run(ctx context.Context, arrivals []steps.Arrival, clock steps.Adv
 	}
 	j.committed, j.unsettled = j.saved.Counts, false
 	j.pending = staged
-	return j.deliver(ctx)
+	began := time.Now()
+	err = j.deliver(ctx)
+	for _, in := range j.inputs {
+		if in.size > 0 {
+			in.budget = paced(in.size, time.Since(began))
+		}
+	}
+	return err
 }
 
 func (j *job) compute(ctx context.Context, batch steps.Batch) (staged map[string]delivery, err error) {

@@ -8,19 +8,15 @@ import (
 	"github.com/egret/egret/backends/duckdb/internal/record"
 )
 
-// decodedBatchBytes is the most that a batch holds of a source's decoded records.
-// A job that is behind gains from large batches, in which more changes cancel.
-const decodedBatchBytes = 96 << 20
-
 // decodedRecords hands over blocks that Go has decoded.
 func (in *input) decodedRecords(decoder *codec.Decoder, blocks []*codec.Block, position func(block int, place int64) string) records {
 	const worthSharing = 4096
-	rows := 0
+	rows, size := 0, 0
 	for _, block := range blocks {
-		rows += block.Rows()
+		rows, size = rows+block.Rows(), size+block.Size()
 	}
 	return records{
-		Load: decoder.Load, decoder: decoder, decoded: blocks, blocks: len(blocks), small: rows < worthSharing, position: position,
+		Load: decoder.Load, decoder: decoder, decoded: blocks, blocks: len(blocks), size: size, small: rows < worthSharing, position: position,
 		feed: &duck.Feed{Columns: decoder.Columns, Blocks: len(blocks), Open: func(i int) func(*duck.Row) bool { return in.scan(blocks[i].Block, i) }},
 	}
 }

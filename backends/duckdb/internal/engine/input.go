@@ -61,8 +61,11 @@ type input struct {
 	peers []*input
 
 	progress progress
-	// blocks, counts and earliest describe what the input's table holds.
+	// budget is how many bytes of decoded records a batch should have at most.
+	budget int
+	// blocks, size, counts and earliest describe what the input's table holds.
 	blocks   int64
+	size     int
 	counts   counts
 	earliest steps.Millis
 	// absent holds the fields that no record has had.
@@ -87,6 +90,8 @@ type records struct {
 	// feed is nil where the load reads by itself.
 	feed   *duck.Feed
 	blocks int
+	// size is the bytes of what Go has decoded.
+	size int
 	// small says that there is too little to share among threads.
 	small bool
 	// position says where a record is, in the source's own terms.
@@ -155,7 +160,7 @@ func (in *input) load(ctx context.Context, r records) ([]span, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.blocks += int64(r.blocks)
+	in.blocks, in.size = in.blocks+int64(r.blocks), in.size+r.size
 	in.counts.In += sum.records - sum.bad
 	in.counts.Bad += sum.bad
 	in.state.Heard = now()

@@ -138,7 +138,10 @@ func (j *job) openInputs(ctx context.Context, ends ends) error {
 		}
 		in := &input{
 			Input: source.Input, password: source.Password, ordered: source.Ordered, db: j.db, log: j.log, state: state, once: j.Options.Mode == backends.Once && !complete,
-			earliest: steps.End, absent: map[string]bool{},
+			budget: leastBatchBytes, earliest: steps.End, absent: map[string]bool{},
+		}
+		if complete {
+			in.budget = mostBatchBytes // no sink waits for a part of it
 		}
 		var err error
 		if in.reader, err = ends.openReader(ctx, j, in); err != nil {

@@ -38,7 +38,7 @@ func openKafka(ctx context.Context, in *input, connector connectors.Kafka, j *jo
 		r.ends, err = r.topic.Latest(ctx)
 	}
 	if err == nil {
-		r.fetcher, err = kafka.Read(ctx, r.topic, from, r.decode, decodedBatchBytes, j.wake)
+		r.fetcher, err = kafka.Read(ctx, r.topic, from, r.decode, in.budget, j.wake)
 	}
 	if err != nil {
 		r.topic.Close()
@@ -103,7 +103,7 @@ func (r *kafkaReader) decode(fetched kafka.Fetched) (f fetch, size int) {
 }
 
 func (r *kafkaReader) read(ctx context.Context) (progress, error) {
-	fetches, count, err := r.fetcher.Take()
+	fetches, count, err := r.fetcher.Take(r.budget)
 	if err != nil {
 		return progress{}, err
 	}

@@ -38,19 +38,19 @@ type readAhead struct {
 
 func (r *filesReader) readAhead(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	ahead := &readAhead{cancel: cancel, done: make(chan struct{})}
+	ahead, budget := &readAhead{cancel: cancel, done: make(chan struct{})}, r.budget
 	r.ahead = ahead
 	go func() {
 		defer close(ahead.done)
 		defer cancel()
-		ahead.pieces, ahead.err = r.readPieces(ctx)
+		ahead.pieces, ahead.err = r.readPieces(ctx, budget)
 	}()
 }
 
 func (r *filesReader) nextPieces(ctx context.Context) ([]*piece, error) {
 	ahead := r.ahead
 	if ahead == nil {
-		return r.readPieces(ctx)
+		return r.readPieces(ctx, r.budget)
 	}
 	<-ahead.done
 	r.ahead = nil
@@ -58,7 +58,7 @@ func (r *filesReader) nextPieces(ctx context.Context) ([]*piece, error) {
 }
 
 // readPieces reads a batch's worth of the folder, and decodes it on all cores.
-func (r *filesReader) readPieces(ctx context.Context) (pieces []*piece, err error) {
+func (r *filesReader) readPieces(ctx context.Context, budget int) (pieces []*piece, err error) {
 	if r.parquet() {
 		err = r.folder.Read(ctx, parquetBatchBytes, r.alike, func(whole folder.Piece) bool {
 			pieces = append(pieces, &piece{File: whole.File})
@@ -78,7 +78,7 @@ func (r *filesReader) readPieces(ctx context.Context) (pieces []*piece, err erro
 			size.Add(int64(next.block.Size()))
 			return nil
 		})
-		return size.Load() < decodedBatchBytes
+		return size.Load() < int64(budget)
 	})
 	_ = decoders.Wait() // none fails
 	return pieces, err

@@ -35,17 +35,16 @@ type Fetched struct {
 type Reader[T any] struct {
 	topic  *Topic
 	decode func(Fetched) (decoded T, size int)
-	budget int
 	wake   func()
 	stop   context.CancelFunc
 	tasks  sync.WaitGroup
 
-	mutex      sync.Mutex
-	partitions int
-	waiting    []T
-	size       int
-	taken      chan struct{} // closed and replaced by each Take
-	err        error
+	mutex        sync.Mutex
+	partitions   int
+	waiting      []T
+	size, budget int
+	taken        chan struct{} // closed and replaced by each Take
+	err          error
 }
 
 // Read starts reading each partition at its offset, and at 0 any that is not
@@ -69,11 +68,11 @@ func Read[T any](ctx context.Context, t *Topic, from Offsets, decode func(Fetche
 const startAfresh = "drop the job to start afresh"
 
 // Take returns what has been fetched since the last call, in order within each
-// partition, and how many partitions there are.
-func (r *Reader[T]) Take() (fetched []T, partitions int, err error) {
+// partition, and how many partitions there are. It sets the budget anew.
+func (r *Reader[T]) Take(budget int) (fetched []T, partitions int, err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	fetched, r.waiting, r.size = r.waiting, nil, 0
+	fetched, r.waiting, r.size, r.budget = r.waiting, nil, 0, budget
 	close(r.taken)
 	r.taken = make(chan struct{})
 	return fetched, r.partitions, r.err
