@@ -39,3 +39,29 @@ func folded(call *plan.Expr) (*plan.Expr, error) {
 	}
 	return plan.Literal(types.Int64Value(a.Int64())), nil
 }
+
+// checkConstant says why not every engine could hold v.
+func checkConstant(v types.Value) error {
+	if v.IsNull() {
+		return nil
+	}
+	switch v.Type().Kind() {
+	case types.KindString:
+		if err := types.ValidateText(v.Text()); err != nil {
+			return fmt.Errorf("a string constant %w; use bytes for anything else", err)
+		}
+	case types.KindDate, types.KindTime:
+		if year := v.Time().Year(); year < 1 || year > 9999 {
+			return fmt.Errorf("the year %d is not between 1 and 9999", year)
+		}
+	default:
+		for _, elem := range v.Elems() {
+			if err := checkConstant(elem); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func truth(b bool) *plan.Expr { return plan.Literal(types.BoolValue(b)) }

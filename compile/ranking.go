@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -47,18 +48,27 @@ func valuesOf(outputs []tree.Output) []*tree.Value {
 
 // tieBreakers returns the user's other columns, up to where rows can no longer tie.
 func tieBreakers(s *scope, keys []string, order []plan.SortKey) []plan.SortKey {
-	fixed := slices.Clone(keys)
-	for _, key := range order {
-		fixed = append(fixed, key.Column)
+	given := columnSet{}
+	given.add(keys...)
+	given.addOrder(order)
+	// loose holds, of each unique key, the columns on which rows may still differ.
+	var loose []columnSet
+	for _, key := range s.node.Props().Unique {
+		open := columnSet{}
+		open.add(key...)
+		maps.DeleteFunc(open, func(name string, _ bool) bool { return given[name] })
+		loose = append(loose, open)
 	}
-	given := len(fixed)
 	var ties []plan.SortKey
 	for _, c := range s.visible() {
-		if s.node.Props().UniqueOn(fixed) {
+		if slices.ContainsFunc(loose, func(open columnSet) bool { return len(open) == 0 }) {
 			break
 		}
-		if !c.ref.Type.IsNested() && !slices.Contains(fixed[:given], c.ref.Column) {
-			fixed, ties = append(fixed, c.ref.Column), append(ties, plan.SortKey{Column: c.ref.Column})
+		if name := c.ref.Column; !c.ref.Type.IsNested() && !given[name] {
+			ties = append(ties, plan.SortKey{Column: name})
+			for _, open := range loose {
+				delete(open, name)
+			}
 		}
 	}
 	return ties

@@ -77,8 +77,10 @@ func (c *column) cameFrom(table tree.Table, name string) bool {
 func scopeOf(node plan.Node) *scope {
 	schema := node.Props().Schema
 	s := &scope{node: node, columns: make([]*column, len(schema))}
+	all, refs := make([]column, len(schema)), plan.Columns(schema)
 	for i, field := range schema {
-		s.columns[i] = &column{name: field.Name, ref: plan.Column(field)}
+		all[i] = column{name: field.Name, ref: &refs[i]}
+		s.columns[i] = &all[i]
 	}
 	return s
 }
@@ -102,12 +104,23 @@ func (s *scope) view() *scope {
 	return fresh
 }
 
-func (s *scope) visible() []*column { return s.where((*column).visible) }
+// visible returns the columns that make up "all columns". Callers must not change the list.
+func (s *scope) visible() []*column {
+	if slices.ContainsFunc(s.columns, func(c *column) bool { return !c.visible() }) {
+		return s.where((*column).visible)
+	}
+	return slices.Clip(s.columns)
+}
 
+// where returns the columns that pass keep. Callers must not change the list.
 func (s *scope) where(keep func(*column) bool) []*column {
 	var found []*column
-	for _, c := range s.columns {
-		if keep(c) {
+	for i, c := range s.columns {
+		switch {
+		case !keep(c):
+		case found == nil:
+			found = s.columns[i : i+1 : i+1] // mostly there is just one
+		default:
 			found = append(found, c)
 		}
 	}

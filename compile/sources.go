@@ -1,12 +1,7 @@
 package compile
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"reflect"
 	"slices"
-	"time"
 
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/connectors"
@@ -36,21 +31,6 @@ func (r *resolver) declarations(columns []*tree.Value, site plan.Site) (types.Sc
 		return nil, false
 	}
 	return schema, true
-}
-
-// connector checks a source's or a sink's name and description.
-func (r *resolver) connector(site plan.Site, role, name string, connector interface{ Kind() string }) bool {
-	err := cmp.Or(types.ValidateName(name), checkSettings(reflect.ValueOf(connector)))
-	if v, ok := connector.(interface{ Validate() error }); ok && err == nil {
-		err = v.Validate()
-	}
-	if err != nil {
-		r.refuse(site, "%s %q: %v", role, name, err)
-	}
-	if connector == nil {
-		r.refuse(site, "%s %q has no connector", role, name)
-	}
-	return connector != nil
 }
 
 func (r *resolver) source(t *tree.Source) *scope {
@@ -129,7 +109,11 @@ func (r *resolver) sourceTimes(t *tree.Source, step *plan.Source) {
 		}
 		return
 	}
-	declared := scopeOf(&plan.Source{Properties: plan.Properties{Schema: step.Declared}})
+	candidates := step.Declared
+	if i := candidates.Index(t.EventTime.Field.Name); i >= 0 {
+		candidates = candidates[i : i+1]
+	}
+	declared := scopeOf(&plan.Source{Properties: plan.Properties{Schema: candidates}})
 	when := r.env(declared).value(t.EventTime, t.Site)
 	r.duration(t.Site, "the watermark's delay", t.Delay, false)
 	r.duration(t.Site, "the idle time", t.Idle, false)
@@ -141,68 +125,4 @@ func (r *resolver) sourceTimes(t *tree.Source, step *plan.Source) {
 	if !step.Complete {
 		step.Watermark = &plan.Watermark{Delay: t.Delay, Idle: t.Idle}
 	}
-}
-
-// conform gives in-memory rows the source's types, and cuts their event time.
-// It copies only the rows that it changes.
-func conform(rows []types.Row, source *plan.Source) ([]types.Row, error) {
-	out := slices.Clone(rows)
-	for n, row := range rows {
-		if len(row) != len(source.Declared) {
-			return nil, fmt.Errorf("row %d has %d values for %d columns", n+1, len(row), len(source.Declared))
-		}
-		for i, field := range source.Declared {
-			v, changed, err := conformValue(row[i], field, field.Name == source.EventTime)
-			if err != nil {
-				return nil, fmt.Errorf("row %d, column %q: %w", n+1, field.Name, err)
-			}
-			if changed {
-				if &out[n][0] == &row[0] {
-					out[n] = slices.Clone(row)
-				}
-				out[n][i] = v
-			}
-		}
-	}
-	return out, nil
-}
-
-func conformValue(v types.Value, field types.Field, eventTime bool) (_ types.Value, changed bool, err error) {
-	if changed = !v.Type().Equal(field.Type); changed {
-		if v, err = v.Convert(field.Type); err != nil {
-			return v, false, err
-		}
-	}
-	if v.IsNull() && field.NotNull {
-		return v, false, errors.New("the value is NULL, and the column is required")
-	}
-	if eventTime && v.Int()%1000 != 0 {
-		v, changed = types.TimeValue(v.Time().Truncate(time.Millisecond)), true
-	}
-	return v, changed, checkConstant(v)
-}
-
-func (r *resolver) extension(t *tree.Extension, inputs []*scope) *scope {
-	schema, ok := r.declarations(t.Columns, t.Site)
-	if err := checkImplementations(t.Name, t.Implementations); err != nil {
-		r.refuse(t.Site, "extension: %v", err)
-	}
-	step := &plan.Extension{Properties: at(t.Site), Name: t.Name, Implementations: t.Implementations, Declared: schema, Stream: t.Stream}
-	for _, in := range inputs {
-		if in = r.exposed(in, t.Site, "an input of "+t.Name); in == nil {
-			return nil
-		}
-		step.Tables = append(step.Tables, in.node)
-	}
-	if !ok {
-		return nil
-	}
-	if t.Stream && r.options.Batch {
-		r.refuse(t.Site, "the extension %s is a stream, and cannot be read as a batch", t.Name)
-	}
-	return scopeOf(plan.Derive(step))
-}
-
-func sameSet(a, b []string) bool {
-	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(a))), slices.Compact(slices.Sorted(slices.Values(b))))
 }

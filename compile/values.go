@@ -199,19 +199,6 @@ func scalarCall(o *op.Op, args []*plan.Expr) (*plan.Expr, error) {
 	}
 }
 
-// failsBeyond reports whether e can stop the job other than through an operand
-// of earlier, which has been evaluated already.
-func failsBeyond(e, earlier *plan.Expr) bool {
-	if !e.MayFail || e.Op == op.Native {
-		return e.MayFail
-	}
-	return slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool {
-		return arg.MayFail && (earlier.Op == op.Case || earlier.Op == op.Coalesce || !slices.Contains(earlier.Args, arg))
-	})
-}
-
-func truth(b bool) *plan.Expr { return plan.Literal(types.BoolValue(b)) }
-
 func member(record *plan.Expr, declared types.Field) (*plan.Expr, error) {
 	field, ok := record.Type.Fields().Field(declared.Name)
 	switch {
@@ -221,53 +208,4 @@ func member(record *plan.Expr, declared types.Field) (*plan.Expr, error) {
 		return nil, fmt.Errorf("field %q is declared %s, but in this struct it is %s", field.Name, declared.Type, field.Type)
 	}
 	return plan.Cast(plan.CallAs(field.Type, op.StructField, record, plan.Text(field.Name)), declared.Type)
-}
-
-func native(f *op.Function, args []*plan.Expr) (*plan.Expr, error) {
-	if len(args) != len(f.Params) {
-		return nil, fmt.Errorf("function %s takes %d operands, not %d", f.Name, len(f.Params), len(args))
-	}
-	for i, param := range f.Params {
-		if !param.Holds(args[i].Type) {
-			return nil, fmt.Errorf("function %s takes %s as operand %d, not %s", f.Name, param, i+1, args[i].Type)
-		}
-		args[i], _ = plan.Cast(args[i], param) // it holds
-	}
-	if err := checkImplementations(f.Name, f.Implementations); err != nil {
-		return nil, err
-	}
-	call := plan.CallAs(f.Result, op.Native, args...)
-	call.Function = f
-	return call, nil
-}
-
-func checkImplementations(name string, implementations []op.Implementation) error {
-	if len(implementations) == 0 || slices.ContainsFunc(implementations, func(i op.Implementation) bool { return i == nil }) {
-		return fmt.Errorf("%s lacks an implementation", name)
-	}
-	return types.ValidateName(name)
-}
-
-// checkConstant says why not every engine could hold v.
-func checkConstant(v types.Value) error {
-	if v.IsNull() {
-		return nil
-	}
-	switch v.Type().Kind() {
-	case types.KindString:
-		if err := types.ValidateText(v.Text()); err != nil {
-			return fmt.Errorf("a string constant %w; use bytes for anything else", err)
-		}
-	case types.KindDate, types.KindTime:
-		if year := v.Time().Year(); year < 1 || year > 9999 {
-			return fmt.Errorf("the year %d is not between 1 and 9999", year)
-		}
-	default:
-		for _, elem := range v.Elems() {
-			if err := checkConstant(elem); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

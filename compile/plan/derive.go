@@ -100,11 +100,7 @@ func (n *Project) derive() {
 		}
 	}
 	for _, key := range in.Unique {
-		renamed := make([]string, len(key))
-		for i, name := range key {
-			renamed[i] = n.Renamed(name)
-		}
-		if !slices.Contains(renamed, "") {
+		if renamed := n.allRenamed(key); !slices.Contains(renamed, "") {
 			n.Unique = append(n.Unique, renamed)
 		}
 	}
@@ -115,16 +111,6 @@ func (n *Project) derive() {
 			n.Bounds = &b
 		}
 	}
-}
-
-// Renamed returns the first output that is just the input's column, or "".
-func (n *Project) Renamed(column string) string {
-	for _, out := range n.Outputs {
-		if out.Expr.IsColumn() && out.Expr.Column == column {
-			return out.Name
-		}
-	}
-	return ""
 }
 
 func outputSchema(before types.Schema, outputs []Output) types.Schema {
@@ -164,27 +150,6 @@ func (n *Aggregate) derive() {
 	n.group(in, n.Keys)
 	n.Unique = keysWithin(in.Bounds, n.Keys)
 }
-
-// Pick returns the named fields of schema, in the order of names.
-func Pick(schema types.Schema, names []string) types.Schema {
-	picked, index := make(types.Schema, len(names)), schema.Index
-	if len(names) > fewNames {
-		places := make(map[string]int, len(schema))
-		for i, field := range schema {
-			places[field.Name] = i + 1
-		}
-		index = func(name string) int { return places[name] - 1 }
-	}
-	for i, name := range names {
-		if at := index(name); at >= 0 {
-			picked[i] = schema[at]
-		}
-	}
-	return picked
-}
-
-// fewNames is as many as are quicker to search for than to put in a map.
-const fewNames = 32
 
 func (n *TopN) derive() {
 	in := n.inherit(n.Input)

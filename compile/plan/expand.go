@@ -2,8 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/egret/egret/expr/op"
@@ -28,40 +26,11 @@ func Expand(step Node) Node {
 	return nil
 }
 
-// FreshName returns a column name like base that schema does not have, in any letter case.
-func FreshName(schema types.Schema, base string) string {
-	return fresh(base, func(name string) bool {
-		return slices.ContainsFunc(schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
-	})
-}
-
-// FreshNames is [FreshName] for a caller that needs a name for each column.
-func FreshNames(schema types.Schema) func(base string) string {
-	if len(schema) <= fewNames {
-		return func(base string) string { return FreshName(schema, base) }
-	}
-	taken := make(map[string]bool, len(schema))
-	for _, field := range schema {
-		taken[strings.ToLower(field.Name)] = true
-	}
-	return func(base string) string {
-		return fresh(base, func(name string) bool { return taken[strings.ToLower(name)] })
-	}
-}
-
-func fresh(base string, taken func(string) bool) string {
-	name := base
-	for n := 2; taken(name); n++ {
-		name = base + "_" + strconv.Itoa(n)
-	}
-	return name
-}
-
 // Passing returns the outputs that pass a schema's columns on unchanged.
 func Passing(schema types.Schema) []Output {
-	outputs := make([]Output, len(schema))
+	outputs, columns := make([]Output, len(schema)), Columns(schema)
 	for i, field := range schema {
-		outputs[i] = Output{field.Name, Column(field)}
+		outputs[i] = Output{field.Name, &columns[i]}
 	}
 	return outputs
 }

@@ -143,13 +143,3 @@ func (h hasher) expr(m message, e *Expr) message {
 	}
 	return m.texts("call").digest(h.exprs[e])
 }
-
-// Picks reports whether every output is a column of the input, under its own name.
-func (n *Project) Picks() bool {
-	for _, out := range n.Outputs {
-		if out.Expr.Column != out.Name {
-			return false
-		}
-	}
-	return true
-}

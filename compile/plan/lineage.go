@@ -60,24 +60,37 @@ func IsProcessingTime(step Node, column string) bool {
 	return Tracer(func(source *Source, name string) bool { return name == source.ProcessingTime })(step, column)
 }
 
-// Expressions returns what a step computes, apart from the keys that it compares.
-func Expressions(step Node) []*Expr {
-	var outputs []Output
-	switch n := step.(type) {
-	case *Filter:
-		return []*Expr{n.Predicate}
-	case *Join:
-		return Conjuncts(n.Residual)
-	case *Project:
-		outputs = n.Outputs
-	case *Aggregate:
-		outputs = n.Calls
-	case *Over:
-		outputs = n.Calls
+// Picks reports whether every output is a column of the input, under its own name.
+func (n *Project) Picks() bool {
+	for _, out := range n.Outputs {
+		if out.Expr.Column != out.Name {
+			return false
+		}
 	}
-	exprs := make([]*Expr, len(outputs))
-	for i, out := range outputs {
-		exprs[i] = out.Expr
+	return true
+}
+
+// Renamed returns the first output that is just the input's column, or "".
+func (n *Project) Renamed(column string) string {
+	for _, out := range n.Outputs {
+		if out.Expr.IsColumn() && out.Expr.Column == column {
+			return out.Name
+		}
 	}
-	return exprs
+	return ""
+}
+
+func (n *Project) allRenamed(columns []string) []string {
+	renamed, rename := make([]string, len(columns)), n.Renamed
+	if len(columns) > fewNames {
+		names := make(map[string]string, len(n.Outputs))
+		for _, out := range slices.Backward(n.Outputs) {
+			names[out.Expr.Column] = out.Name
+		}
+		rename = func(column string) string { return names[column] }
+	}
+	for i, column := range columns {
+		renamed[i] = rename(column)
+	}
+	return renamed
 }

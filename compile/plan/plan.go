@@ -90,3 +90,25 @@ func Walk(roots ...Node) []Node {
 	}
 	return steps
 }
+
+// Expressions returns what a step computes, apart from the keys that it compares.
+func Expressions(step Node) []*Expr {
+	var outputs []Output
+	switch n := step.(type) {
+	case *Filter:
+		return []*Expr{n.Predicate}
+	case *Join:
+		return Conjuncts(n.Residual)
+	case *Project:
+		outputs = n.Outputs
+	case *Aggregate:
+		outputs = n.Calls
+	case *Over:
+		outputs = n.Calls
+	}
+	exprs := make([]*Expr, len(outputs))
+	for i, out := range outputs {
+		exprs[i] = out.Expr
+	}
+	return exprs
+}

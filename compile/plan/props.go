@@ -110,7 +110,3 @@ const (
 )
 
 func (s State) String() string { return [...]string{"none", "bounded", "grows without end"}[s] }
-
-func subset(part, whole []string) bool {
-	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
-}

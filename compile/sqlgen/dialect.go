@@ -28,8 +28,6 @@ type Dialect struct {
 	// Ops spells each operation. One that is missing is refused. [op.Native]
 	// is asked only for an implementation that is not [op.SQL].
 	Ops map[*op.Op]Spelling
-	// Sortable, if set, wraps a column so that the engine sorts it as [op.Lt] says.
-	Sortable func(column string, t types.Type) string
 	// Fence, if set, rewrites the bracketed query of each common table
 	// expression, so that the engine neither copies it into its readers nor
 	// moves their filters into it.

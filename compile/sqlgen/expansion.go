@@ -130,7 +130,7 @@ func (s *Scope) expand(x *expansion, text string, whole bool) *fragment {
 	if whole && over != "" && !x.placesOver(text) {
 		b.WriteString(over)
 	}
-	if s.bytes += b.Len(); s.Inline && b.Len() > longestInline && len(t.pieces) > 1 && x.call.Op != op.In {
+	if s.bytes += b.Len(); s.input == nil && b.Len() > longestInline && len(t.pieces) > 1 && x.call.Op != op.In {
 		return s.tooLarge()
 	}
 	f.sql = b.String()

@@ -36,8 +36,6 @@ type Item struct {
 type Scope struct {
 	// Column writes a column of the input. By default it quotes the name.
 	Column func(name string) string
-	// Inline forbids helper columns, as a join's condition or DDL must.
-	Inline bool
 	// Over is the OVER clause for aggregate and analytic calls, or "".
 	Over string
 	// Total, if set, adds up the bytes of SQL over the scopes of a program, which
@@ -66,10 +64,10 @@ type usage struct {
 }
 
 // Scope starts on expressions over the rows of input. Refusals go to errs, and
-// name site where an expression has no place of its own. Input may be nil for
-// an Inline scope.
+// name site where an expression has no place of its own. With a nil input there
+// are no helper columns, as in a join's condition or in DDL.
 func (d *Dialect) Scope(input plan.Node, site plan.Site, errs *plan.Errors) *Scope {
-	return &Scope{Column: d.Quote, Inline: input == nil, dialect: d, input: input, site: site, errs: errs}
+	return &Scope{Column: d.Quote, dialect: d, input: input, site: site, errs: errs}
 }
 
 // Layers returns the helper columns that the SQL written so far refers to. Add
@@ -236,7 +234,7 @@ func (s *Scope) tooLarge() *fragment {
 
 // nameIfOver moves a fragment of over so many bytes into a helper column.
 func (s *Scope) nameIfOver(f *fragment, bytes int) {
-	if f.fixed || len(f.sql) <= bytes || s.Inline {
+	if f.fixed || len(f.sql) <= bytes || s.input == nil {
 		return
 	}
 	if f.branch != nil {

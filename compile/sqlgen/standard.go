@@ -66,16 +66,6 @@ func (w *Writer) evaluate(s *Select, input plan.Node, site plan.Site, write func
 	return s, sql
 }
 
-func columnsOf(exprs []*plan.Expr) []string {
-	var columns []string
-	plan.VisitAll(exprs, func(e *plan.Expr) {
-		if e.IsColumn() {
-			columns = append(columns, e.Column)
-		}
-	})
-	return columns
-}
-
 func (w *Writer) project(n *plan.Project) *Select {
 	var computed []*plan.Expr
 	for _, out := range n.Outputs {
@@ -88,7 +78,7 @@ func (w *Writer) project(n *plan.Project) *Select {
 	if computed == nil {
 		s = w.Step(n.Input)
 	} else {
-		s = w.Open(n.Input, columnsOf(computed)...)
+		s = w.Open(n.Input, plan.Reads(computed...)...)
 		s, sql = w.evaluate(s, n.Input, n.Site, func(scope *Scope) []string { return scope.Write(computed...) })
 	}
 	items := make([]Item, len(n.Outputs))
@@ -105,7 +95,7 @@ func (w *Writer) project(n *plan.Project) *Select {
 }
 
 func (w *Writer) filter(n *plan.Filter) *Select {
-	s := w.Open(n.Input, columnsOf([]*plan.Expr{n.Predicate})...)
+	s := w.Open(n.Input, plan.Reads(n.Predicate)...)
 	if n.Pinned && w.Fence != nil {
 		s = w.Close(s)
 	}
@@ -127,16 +117,8 @@ func (w *Writer) Calls(s *Select, site plan.Site, calls []plan.Output, over stri
 	return items
 }
 
-func operandsOf(calls []plan.Output) []string {
-	exprs := make([]*plan.Expr, len(calls))
-	for i, call := range calls {
-		exprs[i] = call.Expr
-	}
-	return columnsOf(exprs)
-}
-
 func (w *Writer) aggregate(n *plan.Aggregate) *Select {
-	s := w.Open(n.Input, append(operandsOf(n.Calls), n.Keys...)...)
+	s := w.Open(n.Input, append(plan.Reads(plan.Expressions(n)...), n.Keys...)...)
 	grouped := &Select{From: s.From, Where: s.Where, Sealed: true}
 	seen := map[string]bool{}
 	for _, key := range n.Keys {
@@ -234,13 +216,13 @@ func FrameClause(f plan.Frame, distance func(int64) string) string {
 }
 
 func (w *Writer) over(n *plan.Over) *Select {
-	s := w.Open(n.Input, slices.Concat(operandsOf(n.Calls), n.Keys, sortColumns(n.Order), sortColumns(n.Ties))...)
+	s := w.Open(n.Input, slices.Concat(plan.Reads(plan.Expressions(n)...), n.Keys, sortColumns(n.Order), sortColumns(n.Ties))...)
 	order := w.SortKeys(s, n.Input, slices.Concat(n.Order, n.Ties))
 	measured := !n.Frame.Rows && (n.Frame.Preceding > 0 || n.Frame.Following > 0)
 	if by := n.Order; measured && n.Input.Props().Column(by[0].Column).Type == types.Time {
 		// Engines spell intervals each in their own way, but all measure integers.
 		millis := plan.Call(op.ToEpoch, n.Input.Props().Column(by[0].Column), plan.Text(string(op.UnitMillisecond)))
-		order[0] = w.Inline(s, n.Site, millis) + strings.TrimPrefix(order[0], s.Column(by[0].Column))
+		order[0] = w.inline(s, n.Site, millis) + strings.TrimPrefix(order[0], s.Column(by[0].Column))
 	}
 	var items []Item
 	for _, call := range n.Calls {

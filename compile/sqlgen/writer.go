@@ -185,8 +185,8 @@ func (w *Writer) Scope(input plan.Node, site plan.Site, errs *plan.Errors) *Scop
 	return s
 }
 
-// Inline returns the SQL of an expression over the columns of s, with no helper columns.
-func (w *Writer) Inline(s *Select, site plan.Site, e *plan.Expr) string {
+// inline returns the SQL of an expression over the columns of s, with no helper columns.
+func (w *Writer) inline(s *Select, site plan.Site, e *plan.Expr) string {
 	scope := w.Scope(nil, site, &w.Errors)
 	scope.Column = s.Column
 	return scope.One(e)
@@ -196,15 +196,11 @@ func (w *Writer) Inline(s *Select, site plan.Site, e *plan.Expr) string {
 func (w *Writer) SortKeys(s *Select, step plan.Node, order []plan.SortKey) []string {
 	keys, columns := make([]string, len(order)), plan.Pick(step.Props().Schema, sortColumns(order))
 	for i, key := range order {
-		column := columns[i]
 		keys[i] = s.Column(key.Column)
-		if w.Sortable != nil {
-			keys[i] = w.Sortable(keys[i], column.Type)
-		}
 		if key.Descending {
 			keys[i] += " DESC"
 		}
-		if !column.NotNull {
+		if !columns[i].NotNull {
 			keys[i] += " NULLS LAST"
 		}
 	}

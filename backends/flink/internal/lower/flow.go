@@ -14,6 +14,8 @@ type flow struct {
 	untimed plan.Node
 	// attributes lists the columns that Flink may type as time attributes.
 	attributes []string
+	// followsState is set if the step keeps state, or has only projections and filters since one that does.
+	followsState bool
 }
 
 func (l *lowering) flow(step plan.Node) flow {
@@ -27,8 +29,12 @@ func (l *lowering) flow(step plan.Node) flow {
 		f.revised, f.untimed = firstOf(f.revised, in.revised), firstOf(f.untimed, in.untimed)
 		inherited = append(inherited, in.attributes...)
 	}
+	f.followsState = p.State != plan.Stateless || p.Emit == plan.AtEnd
 	switch n := step.(type) {
+	case *plan.Filter:
+		f.followsState = l.flow(n.Input).followsState
 	case *plan.Project:
+		f.followsState = l.flow(n.Input).followsState
 		var renamed []string
 		for _, out := range n.Outputs {
 			if out.Expr.IsColumn() && slices.Contains(inherited, out.Expr.Column) {

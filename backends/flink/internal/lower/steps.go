@@ -77,7 +77,7 @@ func (l *lowering) project(n *plan.Project) *sqlgen.Select {
 func (l *lowering) filter(n *plan.Filter) *sqlgen.Select {
 	copied := *n
 	copied.Predicate = l.overPlainTimes(n.Input, n.Predicate)
-	if !n.Pinned && (!l.streaming || !l.followsState(n.Input)) {
+	if !n.Pinned && (!l.streaming || !l.flow(n.Input).followsState) {
 		return l.Standard(&copied)
 	}
 	// Flink would move the filter into or ahead of the step that keeps state. That
@@ -89,18 +89,6 @@ func (l *lowering) filter(n *plan.Filter) *sqlgen.Select {
 	// Used only once, the column would still be inlined.
 	copied.Predicate = raw("ARRAY[{0}, {0}][1]", types.Bool, copied.Input.Props().Column(name))
 	return only(l.Standard(&copied), n.Schema)
-}
-
-// followsState reports whether a step keeps state, or has only projections since one that does.
-func (l *lowering) followsState(step plan.Node) bool {
-	switch n := step.(type) {
-	case *plan.Project:
-		return l.followsState(n.Input)
-	case *plan.Filter:
-		return l.followsState(n.Input)
-	default:
-		return step.Props().State != plan.Stateless || step.Props().Emit == plan.AtEnd
-	}
 }
 
 func (l *lowering) window(n *plan.Window) *sqlgen.Select {

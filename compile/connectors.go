@@ -1,9 +1,11 @@
 package compile
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 
+	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/internal/memo"
 )
@@ -51,4 +53,19 @@ func checkTexts(v reflect.Value) (err error) {
 		}
 	}
 	return err
+}
+
+// connector checks a source's or a sink's name and description.
+func (r *resolver) connector(site plan.Site, role, name string, connector interface{ Kind() string }) bool {
+	err := cmp.Or(types.ValidateName(name), checkSettings(reflect.ValueOf(connector)))
+	if v, ok := connector.(interface{ Validate() error }); ok && err == nil {
+		err = v.Validate()
+	}
+	if err != nil {
+		r.refuse(site, "%s %q: %v", role, name, err)
+	}
+	if connector == nil {
+		r.refuse(site, "%s %q has no connector", role, name)
+	}
+	return connector != nil
 }
