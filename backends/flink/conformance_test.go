@@ -24,9 +24,5 @@ func TestConformance(t *testing.T) {
 			"scalar/float_pairs/mod", "relation/alone/union_of_500", "size/union", "stream/ordered/lead", "stream/other/files_in_order",
 			"stream/timed_joins/lookup_*", "stream/timed_joins/window_after_lookup",
 		},
-		Differs: map[string]string{
-			"scalar/special_upper/upper":                "Java expands ligatures and a few other letters",
-			"scalar/float_casts/try_decimal_as_written": "before Java 19 some floats are written with more digits than they need",
-		},
 	})
 }

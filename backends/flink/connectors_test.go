@@ -20,7 +20,6 @@ import (
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/connectors/arrowio"
 	"github.com/egret/egret/expr"
-	"github.com/egret/egret/expr/col"
 	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/internal/enginetest"
@@ -58,32 +57,6 @@ func TestGlobsGzipAndPartitionFolders(t *testing.T) {
 	backend, out := cluster(t), connectors.Files{Path: enginetest.Dir(t), PartitionBy: []string{"name"}, Bounded: true}
 	check(t, backend.Run(enginetest.Context(t), jobOf(enginetest.Name(t), source, out), backends.RunOptions{}))
 	expectRows(t, backend, expr.CreateSource("out", out, id, name).GroupBy(name).Agg(expr.Count().As("rows")), `"a/b c+0" 10000`, `"a/b c+1" 10000`)
-}
-
-func TestJSONIsNeitherRoundedNorCutShort(t *testing.T) {
-	t.Parallel()
-	backend := cluster(t)
-	read := func(content string) expr.Table {
-		return expr.CreateSource("in", connectors.Files{Path: folder(t, map[string]string{"a.json": content}), Bounded: true}, col.Array("ids", id))
-	}
-	expectRows(t, backend, read("\uFEFF{\"ids\":[1]}\r\n\n {\"other\":{},\"ids\":[\"2\"]} "), "[1]", "[2]")
-	for content, want := range map[string]string{`{"ids":[1,1.7]}`: `field "ids"`, `{"ids":[1]}{"ids":[2]}`: "not one JSON object"} {
-		_, err := backend.Rows(enginetest.Context(t), read(content))
-		expectError(t, err, "a.json", want)
-	}
-}
-
-func TestASecondObjectInAKafkaValueStopsTheJob(t *testing.T) {
-	backend, in := cluster(t), enginetest.NewTopic(t, 1)
-	in.Produce(t, 0, `{"id":1,"at":"2024-03-01"}`, `{"id":2,"at":"2024-03-01"}`+"\n"+`{"id":3,"at":"2024-03-01"}`)
-	bounded := in.Connector()
-	bounded.Bounded = true
-	_, err := backend.Rows(enginetest.Context(t), expr.CreateSource("in", bounded, id))
-	expectError(t, err, "offset 1", "is not one JSON object")
-
-	counts := expr.CreateSource("in", in.Connector(), id, at).Watermark(at, 0).Tumble(at, time.Minute).Agg(n.Set(id.Count()))
-	err = backend.Run(enginetest.Context(t), jobOf(enginetest.Name(t), counts, connectors.Discard{}), backends.RunOptions{})
-	expectError(t, err, "offset 1", "is not one JSON object")
 }
 
 func TestChangelogsLeaveTheirLatestRows(t *testing.T) {

@@ -78,12 +78,18 @@ func diagnose(job, source string, f rest.Failure) (failure *backends.Failure, fi
 		}
 		if field := badField.FindStringSubmatch(f.Trace); field != nil {
 			bad.Field, bad.Reason = field[1], "is malformed, or not of the declared type"
+		} else if strings.TrimSpace(m[1]) == "" {
+			bad.Reason = "is only spaces, which Flink takes for malformed JSON in a source with nested columns"
 		}
 		cause = bad
 	} else if m := nullKey.FindStringSubmatch(f.Trace); m != nil {
 		cause = fmt.Errorf("%s is NULL in a row for a sink, where it is a key or may not be NULL", m[1])
 	} else if strings.Contains(f.Trace, "OffsetOutOfRangeException") {
 		cause = fmt.Errorf("records were deleted from Kafka before the job read them (%w); run with --fresh to start from what is left", cause)
+	} else if strings.Contains(f.Trace, "decodeInt64ToTimestamp") {
+		cause = errors.New("a Parquet file has a time before 1970 with a fraction of a millisecond, which Flink cannot read; declare the column as int64 and convert it with FromEpoch")
+	} else if strings.Contains(f.Trace, "ArraySortFunction") && strings.Contains(f.Trace, "violates its general contract") {
+		cause = errors.New("an array of 32 or more elements, some of them equal, met a fault in Flink's ARRAY_SORT; sort its distinct elements, or use another backend")
 	} else {
 		final = false
 	}

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -66,15 +65,13 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 			"clean.json":     cleanJSON,
 			"windows.json":   bom + replace(cleanJSON, "\n", "\r\n"),
 			"blank.json":     "\n" + replace(cleanJSON, "\n", "\n\n\n"),
+			"spaces.json":    replace(cleanJSON, "\n", "\n  \n"),
 			"unended.json":   strings.TrimSpace(cleanJSON),
 			"offsets.json":   replace(cleanJSON, "09:15:00Z", "11:15:00+02:00", "09:15:00.25Z", "04:15:00.250-05:00"),
 			"zoneless.json":  replace(cleanJSON, "T", " ", "Z", "", ".25", ".250000000"),
 			"quoted.json":    replace(cleanJSON, "1.5", `"1.50"`, ":7", `:"7"`, ":20,", ":2e1,"),
 			"extra.json":     replace(cleanJSON, "{", `{ "note": {"n": [1]}, `),
 			"packed.json.gz": gzipped(t, cleanJSON),
-		}},
-		{name: "json with a line of spaces", format: connectors.JSON{}, mayRefuse: "malformed", files: map[string]string{
-			"spaces.json": replace(cleanJSON, "\n", "\n  \n"),
 		}},
 		{name: "json epoch", format: connectors.JSON{Epoch: connectors.Milliseconds}, files: map[string]string{
 			"millis.json": replace(cleanJSON, `"2024-03-01T09:15:00Z"`, "1709284500000", `"2024-03-01T09:15:00.25Z"`, `"1709284500250"`),
@@ -149,7 +146,7 @@ func TestAnOddFileIsNeverMisread(t *testing.T) {
 func TestEveryEngineSkipsTheSameRecords(t *testing.T) {
 	const good = `{"at":"2024-03-01T09:15:00Z","amount":1.5,"n":7}`
 	bad := []string{
-		"not json", good[:20], "42", "null", replace(good, `"`, "'"),
+		"not json", good[:20], "42", "null", replace(good, `"`, "'"), good + " trailing", "[" + good + "]",
 		replace(good, "03-01", "02-30"), replace(good, "09:15", "25:15"), replace(good, "2024-03-01T09:15:00Z", "01/03/2024"),
 		replace(good, "1.5", `"1,5"`), replace(good, "1.5", "true"), replace(good, "1.5", "[1.5]"), replace(good, "1.5", `"1.5f"`),
 		replace(good, ":7", ":2147483648"), replace(good, ":7", ":7.5"), replace(good, ":7", `:"0x7"`), replace(good, ":7", `:{"n":7}`),
@@ -159,10 +156,6 @@ func TestEveryEngineSkipsTheSameRecords(t *testing.T) {
 		bad[i] = strings.Replace(bad[i], ":1.5,", fmt.Sprintf(":%d,", 100+i), 1)
 	}
 	eachBackend(t, func(t *testing.T, backend string) {
-		bad := bad
-		if backend != "flink" { // Flink's JSON format reads the object out of these, and so does not skip them.
-			bad = slices.Concat(bad, []string{good + " trailing", "[" + good + "]"})
-		}
 		got, err := readFiles(t, open(t, backend), connectors.Files{BadRecords: connectors.Skip},
 			map[string]string{"a.json": strings.Join(bad, "\n") + "\n" + cleanJSON})
 		must(t, err)

@@ -48,14 +48,19 @@ func sum(c *sqlgen.Call) string {
 	total := aggregate("SUM", "{0}")
 	switch {
 	case c.Type.IsInteger():
-		return checkedInteger(aggregate("SUM", "CAST({0} AS DECIMAL(19, 0))"))
+		// A sum that has wrapped is some multiple of 2^64 away from that of floats.
+		wrapped, rough := aggregate("SUM", "CAST({0} AS BIGINT)"), aggregate("SUM", "CAST({0} AS DOUBLE)")
+		return "CASE WHEN ABS(" + rough + " - " + wrapped + ") > 9E18 THEN " + sumOverflow(c, rough) + " ELSE " + wrapped + " END"
 	case c.Type.IsFloat() || c.Args[0].Type.Precision() <= safeDigits:
 		return total
 	}
 	// A sum that overflows starts again from the next row, so a float watches it.
 	reach := aggregate("SUM", "ABS(CAST({0} AS DOUBLE))")
-	message := String(fmt.Sprintf("overflow: sum does not fit %s, at about ", c.Type)) + " || " + Cast(reach, "STRING")
-	return fmt.Sprintf("CASE WHEN %s >= 1E%d THEN %s ELSE %s END", reach, c.Type.WholeDigits(), fail(c, message), total)
+	return fmt.Sprintf("CASE WHEN %s >= 1E%d THEN %s ELSE %s END", reach, c.Type.WholeDigits(), sumOverflow(c, reach), total)
+}
+
+func sumOverflow(c *sqlgen.Call, about string) string {
+	return fail(c, String(fmt.Sprintf("overflow: sum does not fit %s, at about ", c.Type))+" || "+Cast(about, "STRING"))
 }
 
 // variance replaces Flink's, which subtracts sums of squares in floats and so

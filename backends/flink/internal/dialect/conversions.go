@@ -40,7 +40,7 @@ func narrow(c *sqlgen.Call) string {
 			types.KindInt64: "CAST({0} AS DOUBLE) >= -9223372036854775808E0 AND CAST({0} AS DOUBLE) < 9223372036854775808E0",
 		}[to.Kind()])
 	case from.IsFloat():
-		return "TRY_CAST(CASE WHEN " + signClass("{0} - {0}") + " = 2 THEN {0} END AS {type})"
+		return floatToDecimal(c)
 	case to == types.Int32:
 		return when("{0} > -2147483649 AND {0} < 2147483648")
 	case to == types.Int64:
@@ -87,8 +87,10 @@ func Parsing(t types.Type) (valid, value string) {
 
 // parseTime reads the local part and the zone apart: Flink's casts take neither
 // a T nor an offset, and TO_TIMESTAMP_LTZ parses an offset only to ignore it.
+// A time in the usual form takes a shorter way.
 const (
-	parseTime = "TRY_CAST(" + localTime + " AS TIMESTAMP(6)) - CASE WHEN " + hasOffset + " THEN " + offsetMinutes + " ELSE 0 END * INTERVAL '1' MINUTE"
+	parseTime = `CASE WHEN REGEXP({0}, '\A\d.{18}(?:\.\d{1,6})?Z\z') THEN TRY_CAST(REPLACE(REPLACE({0}, 'T', ' '), 'Z', '') AS TIMESTAMP(6))` +
+		" ELSE TRY_CAST(" + localTime + " AS TIMESTAMP(6)) - CASE WHEN " + hasOffset + " THEN " + offsetMinutes + " ELSE 0 END * INTERVAL '1' MINUTE END"
 
 	localTime = `REGEXP_SUBSTR(REPLACE({0}, 'T', ' '), '[0-9-]{10}( [0-9:]+(\.[0-9]{1,6})?)?')` +
 		` || CASE WHEN REGEXP({0}, '^[^:]+:..(?!:)') THEN ':00' ELSE '' END`

@@ -38,6 +38,9 @@ func spellings(tables ...table) table {
 // nor moves a filter past it: it does none of those to what may be random.
 func Opaque(sql string) string { return "CASE WHEN RAND() < 2 THEN " + sql + " END" }
 
+// Hidden is [Opaque] for a NULL or a predicate, whose CASE the optimizer would take apart.
+func Hidden(sql string) string { return "ARRAY[" + sql + "][CAST(RAND() AS INT) + 1]" }
+
 // operand returns an operand's placeholder, or an integer constant with no cast
 // around it, for use beside a value that already has the wanted type.
 func operand(c *sqlgen.Call, i int) string {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/expr/op"
 	"github.com/egret/egret/expr/types"
@@ -15,6 +16,7 @@ var numbers = table{
 	op.Add: arithmetic("%s + %s"), op.Sub: arithmetic("%s - %s"), op.Mul: arithmetic("%s * %s"),
 	op.Neg: arithmetic("-%s"), op.Abs: arithmetic("ABS(%s)"),
 
+	op.Div:    quotient,
 	op.IntDiv: intDiv,
 	op.Mod:    mod,
 	op.Sign:   sign,
@@ -118,18 +120,31 @@ func checkedDecimal(c *sqlgen.Call, template string) string {
 	return "CASE WHEN " + result + " IS NULL THEN " + fail(c, message) + " ELSE " + Cast(result, "{type}") + " END"
 }
 
+func neverZero(e *plan.Expr) bool {
+	return e.IsLiteral() && e.NotNull && strings.Trim(e.Value.Text(), "-0.") != ""
+}
+
 func divisor(c *sqlgen.Call) string {
-	if d := c.Args[1]; d.IsLiteral() && d.NotNull && strings.Trim(d.Value.Text(), "0.") != "" {
+	if neverZero(c.Args[1]) {
 		return "{1}"
 	}
 	return "NULLIF({1}, 0)"
 }
 
+// quotient divides inside a CASE, since the planner fails on a constant that is a
+// division by anything but a literal.
+func quotient(c *sqlgen.Call) string {
+	if neverZero(c.Args[1]) {
+		return "{0} / {1}"
+	}
+	return "CASE WHEN {1} = 0 THEN NULL ELSE {0} / {1} END"
+}
+
 func intDiv(c *sqlgen.Call) string {
 	if !c.MayOverflow {
-		return "{0} / " + divisor(c)
+		return quotient(c)
 	}
-	return "CASE WHEN {1} = -1 THEN " + checkedInteger("-CAST({0} AS DECIMAL(19, 0))") + " ELSE {0} / " + divisor(c) + " END"
+	return "CASE WHEN {1} = -1 THEN " + checkedInteger("-CAST({0} AS DECIMAL(19, 0))") + " ELSE " + quotient(c) + " END"
 }
 
 func mod(c *sqlgen.Call) string {

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/expr/op"
@@ -10,14 +11,14 @@ import (
 var texts = table{
 	op.Length:     sqlgen.Func("CHAR_LENGTH"),
 	op.ByteLength: sqlgen.Template("CHAR_LENGTH(DECODE({0}, 'ISO-8859-1'))"),
-	// Java would make SS of ß, add a dot to a lowered İ and end words in ς.
-	op.Upper:      sqlgen.Template(`REPLACE(UPPER(REPLACE({0}, 'ß', U&'\FDD2')), U&'\FDD2', 'ß')`),
+	op.Upper:      sqlgen.Template(upper()),
+	// Java would add a dot to a lowered İ and end words in ς.
 	op.Lower:      sqlgen.Template("LOWER(REPLACE(REPLACE({0}, 'İ', 'i'), 'Σ', 'σ'))"),
 	op.TrimLeft:   sqlgen.Func("LTRIM"),
 	op.TrimRight:  sqlgen.Func("RTRIM"),
 	op.Substr:     substr,
-	op.Find:       sqlgen.Template("POSITION({1} IN {0}) - 1"),
-	op.Contains:   sqlgen.Template("POSITION({1} IN {0}) > 0"),
+	op.Find:       sqlgen.Template("LOCATE({1}, {0}) - 1"),
+	op.Contains:   sqlgen.Template("LOCATE({1}, {0}) > 0"),
 	op.StartsWith: sqlgen.Func("STARTSWITH"),
 	op.EndsWith:   sqlgen.Func("ENDSWITH"),
 	op.Replace:    replace,
@@ -43,6 +44,28 @@ var texts = table{
 	op.JSONString: func(c *sqlgen.Call) string {
 		return "CASE WHEN STARTSWITH(JSON_QUERY(" + jsonAt(c) + ` WITH UNCONDITIONAL ARRAY WRAPPER), '["') THEN JSON_VALUE(` + jsonAt(c) + ") END"
 	},
+}
+
+// upper hides the letters that Java would expand, as ß to SS, behind code points
+// of a plane in which Unicode assigns none.
+func upper() string {
+	const (
+		expanded   = "ßŉǰ\u0390\u03B0ևẖ-ẚὐὒὔὖᾀ-ᾯᾲ-ᾴᾶᾷᾼῂ-ῄῆῇῌῒ\u1FD3ῖῗῢ-ῤῦῧῲ-ῴῶῷῼﬀ-ﬆﬓ-ﬗ"
+		unassigned = 0xDFF00
+	)
+	var letters, hidden []rune
+	for i, class := 0, []rune(expanded); i < len(class); i++ {
+		first := class[i]
+		if i+1 < len(class) && class[i+1] == '-' {
+			i += 2
+		}
+		for r := first; r <= class[i]; r++ {
+			letters, hidden = append(letters, r), append(hidden, unassigned+rune(len(hidden)))
+		}
+	}
+	from, through := String(string(letters)), String(string(hidden))
+	return "CASE WHEN REGEXP({0}, '[" + expanded + "]') THEN TRANSLATE(UPPER(TRANSLATE({0}, " + from + ", " + through + ")), " +
+		through + ", " + strings.ToUpper(from) + ") ELSE UPPER({0}) END"
 }
 
 // jsonAt writes a document and a path. The document is put inside another, since

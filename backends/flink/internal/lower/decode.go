@@ -121,11 +121,7 @@ func (r *reading) fromJSON(field types.Field, sql string, epoch connectors.Epoch
 		r.fromText(field, sql, epoch)
 		return
 	}
-	switch {
-	case r.skip:
-		r.refuse(r.source.Site, "cannot skip bad records of %s, since it would read a bad part of %s as NULL", r.source.Name, field.Name).
-			Instead("let bad records stop the job")
-	case epoch != connectors.NoEpoch && field.Type.Has(types.KindTime):
+	if epoch != connectors.NoEpoch && field.Type.Has(types.KindTime) {
 		r.refuse(r.source.Site, "cannot read epoch numbers as the times inside %s", field.Name).Instead("declare them as int64 and convert them")
 	}
 	value := "TRY_CAST(" + sql + " AS " + dialect.TypeName(field.Type) + ")"
@@ -154,24 +150,6 @@ func (r *reading) jsonOptions(part string, fields types.Schema) {
 	if r.skip {
 		r.set(part+"json.ignore-parse-errors", "true")
 	}
-}
-
-// countMalformed reads a source again as lines, to count those that its JSON
-// format skips unseen. T has the source's options, and part is as for decode.
-func (r *reading) countMalformed(t *table, part string) {
-	if !r.skip || r.forms[r.source] == asLoaded {
-		return
-	}
-	line := t.column("line", "STRING")
-	t.set(part+"format", "raw")
-	name := r.declare(r.source.Name+"_lines", t, nil)
-	r.skipped = append(r.skipped, name+" WHERE "+notOneObject(line))
-}
-
-// notOneObject is true for a line that is neither blank nor just one JSON object.
-func notOneObject(line string) string {
-	bare := "REGEXP_SUBSTR(" + line + `, '(?s)[^\s\x{FEFF}].*')`
-	return "NOT (STARTSWITH(" + bare + `, '{') AND ('[{"v":' || ` + bare + " || '}]') IS JSON ARRAY) AND " + bare + " IS NOT NULL"
 }
 
 // debezium reads change events as plain JSON. Flink's own format needs the old

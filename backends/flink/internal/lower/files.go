@@ -8,7 +8,6 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/dialect"
 	"github.com/egret/egret/compile/plan"
-	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 )
 
@@ -47,15 +46,8 @@ var globPart = regexp.MustCompile(`(?s)\*\*/?|\[[^\]/]+\]|.`)
 
 func (r *reading) files(c connectors.Files) []*reading {
 	n, format := r.source, c.Encoding()
-	open := func(t *table) {
-		t.fileOptions(c.Path)
-		if !n.Bounded {
-			t.set("source.monitor-interval", "1 s")
-		}
-	}
-	open(&r.table)
-	r.raw = c.Options
-	r.position = r.extra("file", filePathMetadata)
+	declared, fields := without(n.Declared, c.PartitionBy), without(n.Fields, c.PartitionBy)
+	r.openFiles(c)
 	if !n.Bounded {
 		r.program.note("Flink reads each file of " + n.Name + " once, as it is when found: write it under a name that starts with . or _, then rename it.")
 	}
@@ -68,32 +60,29 @@ func (r *reading) files(c connectors.Files) []*reading {
 	case connectors.Debezium:
 		r.refuse(n.Site, "reads the files of %s in no fixed order, so it cannot apply their changes", n.Name).Instead("read a Kafka topic")
 	case connectors.JSON:
-		lines := r.newReading(n, n.Fields)
-		open(&lines.table)
-		if r.skip {
-			r.countMalformed(&lines.table, "")
-		} else {
-			lines.checkLines("", func() string { return lines.extra("file", filePathMetadata) })
-			readings = append(readings, lines)
+		if r.parsesInSQL(format, fields) {
+			r.objects("", fields, connectors.EpochOf(format))
+			break
 		}
+		r.decode(format, "", declared, fields)
+		lines := r.newReading(n, n.Fields)
+		lines.openFiles(c)
+		lines.checkObjects("", format, nil)
+		readings = append(readings, lines)
+	default:
+		r.decode(format, "", declared, fields)
 	}
-	r.decode(format, "", without(n.Declared, c.PartitionBy), without(n.Fields, c.PartitionBy))
 	r.folders(c.PartitionBy)
 	return readings
 }
 
-// checkLines makes a reading that gives no rows, and only stops at a line that is
-// more than one object: Flink's JSON format would read the first and drop the rest.
-// Part is as for decode, and position adds the columns that say where a line is.
-func (r *reading) checkLines(part string, position func() string) {
-	r.suffix = "_lines"
-	r.set(part+"format", "raw")
-	line := r.extra("line", "STRING")
-	r.position = position()
-	// An object that ends at the line's first brace needs no second parse.
-	r.record = "CASE WHEN STARTSWITH(" + line + ", '{') AND POSITION('}' IN " + line + ") = CHAR_LENGTH(" + line + ") THEN FALSE" +
-		sqlgen.Break + "  ELSE " + notOneObject(line) + " END" + sqlgen.Break + " "
-	r.reject(line+" IS NOT NULL", "", "is not one JSON object on a line of its own", "LEFT("+line+", 200)")
+func (r *reading) openFiles(c connectors.Files) {
+	r.fileOptions(c.Path)
+	if !r.source.Bounded {
+		r.set("source.monitor-interval", "1 s")
+	}
+	r.raw = c.Options
+	r.position = r.extra("file", filePathMetadata)
 }
 
 // folders reads the fields that are in the names of column=value folders, and

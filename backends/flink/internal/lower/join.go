@@ -154,12 +154,7 @@ func boundsSpan(term *plan.Expr, on plan.Pair) bool {
 	if !slices.Contains([]*op.Op{op.Lt, op.Le, op.Gt, op.Ge, op.Eq}, term.Op) {
 		return false
 	}
-	column := func(e *plan.Expr) string {
-		for e.Op == op.AddInterval && e.Args[1].IsLiteral() {
-			e = e.Args[0]
-		}
-		return e.Column
-	}
-	a, b := column(term.Args[0]), column(term.Args[1])
+	a, _ := plan.Shifted(term.Args[0])
+	b, _ := plan.Shifted(term.Args[1])
 	return on == plan.Pair{Left: a, Right: b} || on == plan.Pair{Left: b, Right: a}
 }

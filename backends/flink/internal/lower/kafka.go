@@ -9,7 +9,6 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/dialect"
 	"github.com/egret/egret/compile/plan"
-	"github.com/egret/egret/compile/sqlgen"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
 )
@@ -56,7 +55,8 @@ func (l *lowering) useTopic(c connectors.Kafka, stalls bool, group string) {
 
 func (r *reading) group() string { return "egret-" + r.plan.Name + "-" + r.source.Name }
 
-func (r *reading) consume(t *table, c connectors.Kafka) {
+func (r *reading) consume(c connectors.Kafka) {
+	t := &r.table
 	r.connectKafka(t, c, r.source.Site)
 	t.set("properties.isolation.level", "read_committed")
 	t.set("properties.group.id", r.group())
@@ -95,71 +95,51 @@ func (r *reading) kafka(c connectors.Kafka) []*reading {
 		r.deleted = "FALSE"
 	}
 	r.openTopic(c, keyed)
-	r.decode(c.Encoding(), "value.", without(n.Declared, outside), without(n.Fields, outside))
-	readings := []*reading{r}
-	if _, isJSON := c.Encoding().(connectors.JSON); isJSON || (c.Reads().Updating && !c.Upsert) {
-		lines := &table{}
-		r.consume(lines, c)
-		r.countMalformed(lines, "value.")
-		if r.skip {
-			// The format would also swallow the failures of operators chained to it.
-			r.settings["pipeline.operator-chaining.enabled"] = "false"
-		} else {
-			readings = append(readings, r.checkValues(c)...)
-		}
-	} else { // The raw format gives a row for a record with no value.
+	format, fields, readings := c.Encoding(), without(n.Fields, outside), []*reading{r}
+	_, isJSON := format.(connectors.JSON)
+	_, isDebezium := format.(connectors.Debezium)
+	switch {
+	case !isJSON && !isDebezium:
+		r.decode(format, "value.", without(n.Declared, outside), fields)
+		// The raw format gives a row for a record with no value.
 		r.record = dialect.Quote(r.taken[len(r.taken)-1].Name) + " IS NOT NULL"
+	case r.parsesInSQL(format, fields):
+		r.objects("value.", fields, connectors.EpochOf(format))
+	default:
+		r.decode(format, "value.", without(n.Declared, outside), fields)
+		readings = append(readings, r.checkValues(n, c, fields))
 	}
 	if !c.Upsert {
 		return readings
 	}
 
 	tombstones := r.newReading(n, n.Fields)
-	tombstones.suffix, tombstones.deleted = "_tombstones", "TRUE"
+	tombstones.suffix, tombstones.second, tombstones.deleted = "_tombstones", true, "TRUE"
 	tombstones.openTopic(c, true)
 	tombstones.set("value.format", "raw")
 	tombstones.record = tombstones.extra("value", "BYTES") + " IS NULL"
 	return append(readings, tombstones)
 }
 
-// checkValues reads a topic again, to stop at a value that is more than one
-// object. It returns that reading if it can be a branch of the source. A branch
-// with no rows would hold a watermark back, so a stream's gets a sink of its own.
-func (r *reading) checkValues(c connectors.Kafka) []*reading {
-	n := r.source
-	lines := r.newReading(n, n.Fields)
-	lines.raw = slices.DeleteFunc(slices.Clone(c.Options), func(o connectors.Option) bool {
+// checkValues reads a topic again, to stop at a value that is not one object.
+func (l *lowering) checkValues(n *plan.Source, c connectors.Kafka, fields types.Schema) *reading {
+	lines := l.newReading(n, n.Fields)
+	lines.deleted = "FALSE"
+	c.Metadata.Key = ""
+	c.Options = slices.DeleteFunc(slices.Clone(c.Options), func(o connectors.Option) bool {
 		return strings.HasPrefix(o.Key, "value.") || strings.HasPrefix(o.Key, "key.")
 	})
-	lines.consume(&lines.table, c)
-	lines.checkLines("value.", func() string { return kafkaPosition(lines.place()) })
-	switch {
-	case r.forms[n] == asLoaded:
-	case !n.Complete:
-		s := &sqlgen.Select{}
-		lines.checkRecords(s)
-		r.checked = append(r.checked, r.declare(n.Name+lines.suffix, &lines.table, lines.raw)+"\nWHERE "+strings.ReplaceAll(s.Where[0], sqlgen.Break, "\n"))
-	case !c.Reads().Updating:
-		return []*reading{lines}
-	}
-	return nil
-}
-
-// place adds the columns of a record's partition and offset.
-func (r *reading) place() (partition, offset string) {
-	return r.extra("partition", "INT METADATA FROM 'partition' VIRTUAL"), r.extra("offset", "BIGINT METADATA FROM 'offset' VIRTUAL")
-}
-
-func kafkaPosition(partition, offset string) string {
-	return "CONCAT('partition ', CAST(" + partition + " AS STRING), ', offset ', CAST(" + offset + " AS STRING))"
+	lines.openTopic(c, false)
+	lines.checkObjects("value.", c.Encoding(), fields)
+	return lines
 }
 
 // openTopic reads a record's properties and, if keyed, the key's columns from its key.
 func (r *reading) openTopic(c connectors.Kafka, keyed bool) {
 	r.raw = c.Options
-	r.consume(&r.table, c)
-	partition, offset := r.place()
-	r.position = kafkaPosition(partition, offset)
+	r.consume(c)
+	partition, offset := r.extra("partition", "INT METADATA FROM 'partition' VIRTUAL"), r.extra("offset", "BIGINT METADATA FROM 'offset' VIRTUAL")
+	r.position = "CONCAT('partition ', CAST(" + partition + " AS STRING), ', offset ', CAST(" + offset + " AS STRING))"
 	if c.Reads().Updating {
 		r.offset = offset
 	}

@@ -44,9 +44,11 @@ type lowering struct {
 	skipped []string
 	// checked holds the same for each table that is read only to stop at a bad record.
 	checked []string
-	// sizes is how long each column's SQL is once Flink has inlined it.
-	sizes map[string]int
-	flows map[plan.Node]flow
+	// calcs holds the Calc that each definition ends in, by its quoted name.
+	calcs map[string]calc
+	// ownColumns counts the columns that were added to cut Calcs.
+	ownColumns int
+	flows      map[plan.Node]flow
 	// timed holds the steps whose rows only reach sinks through one that waits for a watermark.
 	timed map[plan.Node]bool
 }
@@ -61,7 +63,7 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 		program:   &Program{guarantees: map[string]backends.Guarantee{}},
 		streaming: !p.Bounded(),
 		settings:  map[string]string{}, tables: map[string]bool{}, reads: map[tableKey]sqlgen.Select{},
-		forms: map[*plan.Source]form{}, sizes: map[string]int{}, flows: map[plan.Node]flow{}, timed: timedSteps(p),
+		forms: map[*plan.Source]form{}, calcs: map[string]calc{}, flows: map[plan.Node]flow{}, timed: timedSteps(p),
 	}
 	l.Override = l.step
 	l.checkFlows()
@@ -70,7 +72,7 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 		l.sink(sink)
 	}
 	l.countSkipped()
-	if len(l.checked) > 0 && len(l.inserts) > 0 {
+	if len(l.checked) > 0 {
 		l.discard(checkedTable, l.checked)
 	}
 	if len(l.inserts) > 0 {
@@ -99,27 +101,19 @@ func (l *lowering) fresh(base string) string {
 
 // query lays out a sink's SELECT. Several sinks share their steps as views,
 // which Flink computes once.
-func (l *lowering) query(s *sqlgen.Select) string {
-	definitions := l.Definitions()
-	var with strings.Builder
-	for i, definition := range definitions {
-		l.limitInlining(definition)
-		name := dialect.Quote(definition.Name)
-		if len(l.plan.Sinks) > 1 {
-			l.program.Setup = append(l.program.Setup, "CREATE TEMPORARY VIEW "+name+" AS\n"+l.Body(definition, ""))
-			continue
-		}
-		if i == 0 {
-			with.WriteString("WITH ")
-		}
-		with.WriteString(name + " AS (\n" + l.Body(definition, "  ") + "\n)")
-		if i < len(definitions)-1 {
-			with.WriteString(", ")
-		} else {
-			with.WriteString("\n")
-		}
+func (l *lowering) query(s *sqlgen.Select, site plan.Site) string {
+	definitions := l.cutCalcs(s, site)
+	if len(l.plan.Sinks) == 1 {
+		return l.Statement(definitions, s)
 	}
-	return with.String() + l.Format(s, "")
+	for _, definition := range definitions {
+		l.declareView(dialect.Quote(definition.Name), l.Body(definition, ""))
+	}
+	return l.Format(s, "")
+}
+
+func (l *lowering) declareView(name, query string) {
+	l.program.Setup = append(l.program.Setup, "CREATE TEMPORARY VIEW "+name+" AS\n"+query)
 }
 
 // declareFunctions declares the plan's Java functions, and notes what the

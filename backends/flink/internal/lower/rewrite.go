@@ -1,8 +1,6 @@
 package lower
 
 import (
-	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/egret/egret/backends/flink/internal/dialect"
@@ -116,44 +114,4 @@ func only(s *sqlgen.Select, schema types.Schema) *sqlgen.Select {
 	}
 	s.Set(items)
 	return s
-}
-
-// Flink may copy so many bytes of SQL into each use of a column: fewer in a wide
-// SELECT, since its code generator takes quadratic time past some size.
-const (
-	longestInlined       = 4000
-	longestInlinedIfWide = 300
-	wideSelect           = 12_000
-)
-
-var quotedName = regexp.MustCompile("`(?:[^`]|``)+`")
-
-// limitInlining keeps Flink from inlining a chain of columns that each use the
-// one before several times, which would take exponential time and space.
-func (l *lowering) limitInlining(definition sqlgen.Definition) {
-	added := map[string]int{}
-	for _, s := range definition.Branches {
-		sizes, total := make([]int, len(s.Items)), 0
-		for i, item := range s.Items {
-			sizes[i] = len(item.SQL)
-			for _, name := range quotedName.FindAllString(item.SQL, -1) {
-				sizes[i] += l.sizes[name]
-			}
-			total += sizes[i]
-		}
-		longest := longestInlined
-		if total > wideSelect {
-			longest = longestInlinedIfWide
-		}
-		for i, item := range s.Items {
-			if item.Computed && sizes[i] > longest && !s.Sealed {
-				s.Items[i].SQL, sizes[i] = dialect.Opaque(item.SQL), 0
-			}
-			if s.Sealed {
-				sizes[i] = 0
-			}
-			added[dialect.Quote(item.Name)] = sizes[i]
-		}
-	}
-	maps.Copy(l.sizes, added)
 }

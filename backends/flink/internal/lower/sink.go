@@ -60,7 +60,7 @@ func (l *lowering) sink(sink *plan.Sink) {
 	}
 	l.program.guarantees[sink.Name] = guarantee
 	w.rows.Items, w.rows.OrderBy = w.items, nil
-	query := l.query(w.rows)
+	query := l.query(w.rows, sink.Site)
 	if target == "" {
 		target = l.declare(sink.Name+"_sink", &w.table, w.raw)
 	}
@@ -81,7 +81,7 @@ func (w *writing) inClient() bool {
 	case connectors.Results:
 		return true
 	case connectors.Console:
-		return !w.options.Detach && (w.ends() || len(w.plan.Sinks) == 1)
+		return !w.options.Detach && (w.ends() || (len(w.plan.Sinks) == 1 && len(w.checked) == 0))
 	case arrowio.Callback:
 		return !w.options.Detach && w.ends()
 	default:
@@ -101,7 +101,7 @@ func (w *writing) returned() {
 			w.rows.Items[i].SQL = w.value(field)
 		}
 	}
-	w.program.Queries = append(w.program.Queries, Query{Sink: w.sink, SQL: w.query(w.rows), Endless: !w.ends()})
+	w.program.Queries = append(w.program.Queries, Query{Sink: w.sink, SQL: w.query(w.rows, w.sink.Site), Endless: !w.ends()})
 }
 
 func (w *writing) put(name, typeName, sql string) {

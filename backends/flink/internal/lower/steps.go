@@ -82,10 +82,8 @@ func (l *lowering) filter(n *plan.Filter) *sqlgen.Select {
 	}
 	// Flink would move the filter into or ahead of the step that keeps state. That
 	// can undo an interval join, and would not reach the state saved before an edit.
-	// A predicate needs more than dialect.Opaque, whose CASE would become an AND.
-	const fenced = "ARRAY[{0}][CAST(RAND() AS INT) + 1]"
 	name := plan.FreshName(n.Schema, "kept")
-	copied.Input = plan.Extend(n.Input, plan.Output{Name: name, Expr: raw(fenced, types.Bool, copied.Predicate)})
+	copied.Input = plan.Extend(n.Input, plan.Output{Name: name, Expr: raw(dialect.Hidden("{0}"), types.Bool, copied.Predicate)})
 	// Used only once, the column would still be inlined.
 	copied.Predicate = raw("ARRAY[{0}, {0}][1]", types.Bool, copied.Input.Props().Column(name))
 	return only(l.Standard(&copied), n.Schema)
