@@ -44,7 +44,7 @@ func TestAJobResumesUntilItsStateNoLongerFits(t *testing.T) {
 			return fmt.Sprint(*n)
 		}
 		return []string{strings.Join([]string{string(s.State), count(s.RowsIn), count(s.RowsOut), count(s.BadRows), count(s.LateRows), s.Watermark.Format("04:05")}, " ")}
-	}, "running 5 1 2 1 00:59")
+	}, "running 6 1 2 1 00:59")
 
 	// A client on another machine has no records, and learns the job from the cluster.
 	profile.Records = t.TempDir()
@@ -112,6 +112,41 @@ func TestOffsetsThatKafkaDeletedStopTheJob(t *testing.T) {
 	in.Produce(t, 0, `{"id":3}`, `{"id":4}`)
 	in.DeleteBefore(t, 3)
 	expectError(t, backend.Run(ctx, job, backends.RunOptions{}), "deleted from Kafka")
+}
+
+func TestAddedPartitionsAreReadFromTheirStart(t *testing.T) {
+	t.Parallel()
+	ctx, backend, in, out := enginetest.Context(t), cluster(t), enginetest.NewTopic(t, 1), enginetest.NewTopic(t, 1)
+	source := in.Connector()
+	source.Start.Latest = true
+	job := jobOf(enginetest.Name(t), expr.CreateSource("in", source, id), out.Connector())
+	in.Produce(t, 0, `{"id":0}`)
+	running := start(t, backend, job)
+	in.Grow(t, 2)
+	in.Produce(t, 1, `{"id":1}`)
+	await(t, running, valuesOf(t, out), `{"id":1}`)
+	check(t, running.Stop(ctx))
+
+	in.Grow(t, 3)
+	in.Produce(t, 2, `{"id":2}`)
+	await(t, start(t, backend, job), valuesOf(t, out), `{"id":1}`, `{"id":2}`)
+}
+
+func TestAnotherTopicOrFolderDoesNotResume(t *testing.T) {
+	t.Parallel()
+	ctx, backend, jobName := enginetest.Context(t), cluster(t), enginetest.Name(t)
+	read := func(topic *enginetest.Topic, dir string) expr.Job {
+		both := expr.CreateSource("records", topic.Connector(), id).Union(expr.CreateSource("files", connectors.Files{Path: dir}, id))
+		return jobOf(jobName, both, connectors.Discard{})
+	}
+	topic, dir := enginetest.NewTopic(t, 1), enginetest.Dir(t)
+	check(t, start(t, backend, read(topic, dir)).Stop(ctx))
+	for source, job := range map[string]expr.Job{`"records"`: read(enginetest.NewTopic(t, 1), dir), `"files"`: read(topic, enginetest.Dir(t))} {
+		_, err := backend.Start(ctx, job, backends.RunOptions{})
+		if changed, refused := errors.AsType[*backends.StateError](err); !refused || !strings.Contains(changed.Step, source) {
+			t.Errorf("resuming with other %s gave %v", source, err)
+		}
+	}
 }
 
 func TestAStreamNeedsAStateFolder(t *testing.T) {

@@ -3,14 +3,14 @@ package flink
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
-	"sync/atomic"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/egret/egret/backends"
+	"github.com/egret/egret/backends/flink/internal/rest"
+	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/expr/types/arrowconv"
 )
 
@@ -36,62 +36,33 @@ func (e *engine) Query(ctx context.Context, d backends.Deployment) (array.Record
 		return nil, explain(ctx, err)
 	}
 
-	next, stop := iter.Pull2(result.Pages(ctx))
-	r := &reader{schema: arrowconv.Schema(query.Sink.Schema)}
-	r.references.Store(1)
-	r.close = func() {
-		stop()
+	records := func(yield func(arrow.Record, error) bool) {
+		for page, err := range result.Pages(ctx) {
+			if err != nil {
+				yield(nil, queryFailure(ctx, d.Plan.Name, soleSource(d.Plan), err))
+				return
+			}
+			record, err := recordOf(query.Sink.Schema, page)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			more := yield(record, nil)
+			if record.Release(); !more {
+				return
+			}
+		}
+	}
+	return arrowconv.NewRecordReader(query.Sink.Schema, records, func() error {
 		e.close(ctx, session)
-	}
-	r.read = func() (arrow.Record, error) {
-		page, err, more := next()
-		if err != nil || !more {
-			return nil, queryFailure(ctx, d.Plan.Name, soleSource(d.Plan), err)
-		}
-		rows, err := decodeRows(query.Sink.Schema, page)
-		if err != nil {
-			return nil, err
-		}
-		return arrowconv.Record(query.Sink.Schema, rows)
-	}
-	return r, nil
+		return nil
+	}), nil
 }
 
-// reader gives a record for each page of a result.
-type reader struct {
-	schema *arrow.Schema
-	// read returns nil at the end.
-	read  func() (arrow.Record, error)
-	close func()
-
-	references atomic.Int64
-	record     arrow.Record
-	err        error
-}
-
-func (r *reader) Schema() *arrow.Schema { return r.schema }
-func (r *reader) Record() arrow.Record  { return r.record }
-func (r *reader) Err() error            { return r.err }
-func (r *reader) Retain()               { r.references.Add(1) }
-
-func (r *reader) Next() bool {
-	r.releaseRecord()
-	if r.err == nil {
-		r.record, r.err = r.read()
+func recordOf(schema types.Schema, page []rest.Row) (arrow.Record, error) {
+	rows, err := decodeRows(schema, page)
+	if err != nil {
+		return nil, err
 	}
-	return r.record != nil
-}
-
-func (r *reader) Release() {
-	if r.references.Add(-1) == 0 {
-		r.releaseRecord()
-		r.close()
-	}
-}
-
-func (r *reader) releaseRecord() {
-	if r.record != nil {
-		r.record.Release()
-		r.record = nil
-	}
+	return arrowconv.Record(schema, rows)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/egret/egret/backends"
@@ -53,7 +52,6 @@ func (r *run) observe(ctx context.Context, id string) (observation, error) {
 			return seen, err
 		}
 	}
-	pending := func(v rest.Vertex) bool { return v.State != rest.Running && v.State != rest.Finished }
 	switch {
 	case job.State == rest.Failed, job.State == rest.Canceled && seen.final:
 		seen.state = backends.Failed
@@ -63,12 +61,24 @@ func (r *run) observe(ctx context.Context, id string) (observation, error) {
 		seen.state, seen.failure = backends.Stopped, nil
 	case seen.failure != nil || job.State == rest.Restarting || job.State == rest.Failing:
 		seen.state = backends.Restarting
-	case job.State != rest.Running || (resumable(r.record) && (len(job.Vertices) == 0 || slices.ContainsFunc(job.Vertices, pending))):
+	case job.State != rest.Running || !deployed(job, resumable(r.record)):
 		seen.state = backends.Starting
 	default:
 		seen.state = backends.Running
 	}
 	return seen, nil
+}
+
+// deployed reports whether a job's tasks have slots: Flink calls a job running while
+// it waits for them. A stream needs all at once, and a batch takes them in turn.
+func deployed(job rest.Job, all bool) bool {
+	begun := 0
+	for _, vertex := range job.Vertices {
+		if vertex.State == rest.Running || vertex.State == rest.Finished {
+			begun++
+		}
+	}
+	return begun > 0 && (begun == len(job.Vertices) || !all)
 }
 
 func (r *run) forgotten() observation {

@@ -132,14 +132,20 @@ func (r *run) submit(ctx context.Context, d backends.Deployment, program *lower.
 	if from := r.record.Engine[restoredFrom]; from != "" {
 		settings[lower.RecoveryPath] = from
 	}
+	// The gateway goes on planning when its client leaves, and would start a job that no one stops.
+	planning, cancel := rest.Lingering(ctx, cleanupTimeout)
+	defer cancel()
 	var results []*rest.Result
 	for _, statement := range program.Jobs() {
-		result, id, err := submitJob(ctx, session, statement, settings)
+		result, id, err := submitJob(planning, session, statement, settings)
 		if err != nil {
 			r.close(ctx, session)
 			return r.submitError(ctx, err)
 		}
-		r.ids, results, settings = append(r.ids, id), append(results, result), nil
+		if r.ids, results, settings = append(r.ids, id), append(results, result), nil; ctx.Err() != nil {
+			r.close(ctx, session)
+			return ctx.Err()
+		}
 	}
 	if len(program.Queries)+len(program.Skipped) == 0 || d.Options.Detach {
 		r.close(ctx, session)

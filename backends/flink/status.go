@@ -29,10 +29,28 @@ func (r *run) Status(ctx context.Context) (backends.Status, error) {
 			}
 		}
 	}
+	if status.State.Active() {
+		if err := r.checkWorkers(ctx, &status); err != nil {
+			return status, explain(ctx, err)
+		}
+	}
 	if r.client != nil {
 		r.client.report(&status)
 	}
 	return status, nil
+}
+
+// checkWorkers corrects the status of an active job on a cluster with nothing to run it.
+func (r *run) checkWorkers(ctx context.Context, status *backends.Status) error {
+	count, err := r.cluster.TaskManagers(ctx)
+	if err != nil || count > 0 {
+		return err
+	}
+	if status.State == backends.Running {
+		status.State = backends.Restarting
+	}
+	status.Cause = "the cluster has no TaskManager"
+	return nil
 }
 
 // counter returns the count of a status that a metric adds to, or nil.

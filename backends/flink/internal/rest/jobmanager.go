@@ -75,6 +75,15 @@ func (m JobManager) Job(ctx context.Context, id string) (Job, error) {
 	return job, err
 }
 
+// TaskManagers counts the workers that the cluster has.
+func (m JobManager) TaskManagers(ctx context.Context) (int, error) {
+	type answer struct {
+		Count int `json:"taskmanagers"`
+	}
+	overview, err := get[answer](ctx, m.Endpoint, "/overview")
+	return overview.Count, err
+}
+
 // Parameters returns the job's pipeline.global-job-parameters.
 func (m JobManager) Parameters(ctx context.Context, id string) (map[string]string, error) {
 	type answer struct {

@@ -32,7 +32,10 @@ func OpenSession(ctx context.Context, gateway Endpoint, name string, settings ma
 	type answer struct {
 		Handle string `json:"sessionHandle"`
 	}
-	opened, err := post[answer](ctx, gateway, "/v2/sessions", request{name, settings})
+	// A session whose handle never arrived could not be closed.
+	opening, cancel := Lingering(ctx, cleanupTimeout)
+	defer cancel()
+	opened, err := post[answer](opening, gateway, "/v2/sessions", request{name, settings})
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +43,23 @@ func OpenSession(ctx context.Context, gateway Endpoint, name string, settings ma
 	s := &Session{gateway: gateway, path: "/v2/sessions/" + opened.Handle, stop: stop}
 	s.beating.Go(func() { s.heartbeat(alive) })
 	return s, nil
+}
+
+// Lingering returns a context that ends some time after ctx, for a request whose
+// outcome must be known in order to undo it.
+func Lingering(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(grace):
+			cancel()
+		case <-lingering.Done():
+		}
+	})
+	return lingering, func() {
+		stop()
+		cancel()
+	}
 }
 
 func (s *Session) heartbeat(ctx context.Context) {
