@@ -56,6 +56,7 @@ var parts = []part{
 	{"latency", []string{"kafka"}, (*bench).latency},
 	{"nexmark", []string{"flink"}, (*bench).againstFlink},
 	{"scaling", nil, (*bench).scaling},
+	{"flink", []string{"flink", "kafka"}, (*bench).onFlink},
 	{"spark", []string{"spark", "kafka"}, (*bench).onSpark},
 	{"arrow", []string{"spark"}, (*bench).arrowFromSpark},
 	{"results", []string{"kafka", "postgres"}, (*bench).results},
