@@ -25,11 +25,11 @@ const envChild = "EGRET_BENCH_CHILD"
 // A child is an embedded job with default settings in a process of its own,
 // so that its start-up, memory and CPU can be measured.
 type child struct {
-	// Job is a Nexmark query over Files, or a latency job over Pipe.
-	Job   string
-	Files dataset
-	Pipe  pipe
-	// Workload, if set, runs over Files in place of a Job.
+	// Job is a Nexmark query From an origin, or a latency job over Pipe.
+	Job  string
+	From origin
+	Pipe pipe
+	// Workload, if set, runs over the origin's files in place of a Job.
 	Workload *workload
 	State    string
 }
@@ -67,9 +67,9 @@ func runChild(ctx context.Context, spec string, out io.Writer) error {
 	}
 	var err error
 	if c.Workload != nil {
-		err = c.Workload.run(ctx, c.Files, c.State)
+		err = c.Workload.run(ctx, c.From.Files, c.State)
 	} else if query, ok := queries.Find(c.Job); ok {
-		err = runEmbedded(ctx, query.Job(c.Files.site(), connectors.Discard{}), c.State, backends.Once)
+		err = runEmbedded(ctx, query.Job(c.From.site(), connectors.Discard{}), c.State, backends.Once)
 	} else {
 		err = runEmbedded(ctx, c.Pipe.job(c.Job), c.State, backends.Stream)
 	}

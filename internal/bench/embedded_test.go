@@ -43,14 +43,14 @@ func TestEmbeddedSide(t *testing.T) {
 	for _, price := range highest {
 		want[strconv.FormatInt(price, 10)]++
 	}
-	got, err := embeddedResult(t.Context(), query, files, t.TempDir(), []string{"auction", "bidder", "dateTime", "extra"})
+	got, err := embeddedResult(t.Context(), query, files.site(), t.TempDir(), []string{"auction", "bidder", "dateTime", "extra"})
 	must(t, err)
 	if diff := cmp.Diff(want, got.counts); diff != "" {
 		t.Errorf("the highest bids (-want +got):\n%s", diff)
 	}
 
 	state := t.TempDir()
-	_, peak, err := timeEmbedded(t.Context(), child{Job: query.Name, Files: files, State: state})
+	_, peak, err := timeEmbedded(t.Context(), child{Job: query.Name, From: origin{Files: files}, State: state})
 	must(t, err)
 	if peak < 1<<20 {
 		t.Errorf("the child's peak memory is %d bytes", peak)

@@ -117,7 +117,7 @@ type match struct {
 // backend's rows. Those runs also warm the engine.
 func (m match) measure(ctx context.Context, query queries.Query) (s standing, err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(m.scratch)) }()
-	want, err := embeddedResult(ctx, query, m.checked, filepath.Join(m.scratch, "embedded"), plainQueries[query.Name].arbitrary)
+	want, err := embeddedResult(ctx, query, m.checked.site(), filepath.Join(m.scratch, "embedded"), plainQueries[query.Name].arbitrary)
 	if err != nil {
 		return s, err
 	}

@@ -54,7 +54,9 @@ func (a flinkArena) time(ctx context.Context, t trial) (time.Duration, error) {
 func (a flinkArena) collect(ctx context.Context, t trial, r result) (err error) {
 	dir := t.scratch + "-rows"
 	if t.form == generatedJob {
-		option := func(key, value string) connectors.Option { return connectors.Option{Backend: "flink", Key: key, Value: value} }
+		option := func(key, value string) connectors.Option {
+			return connectors.Option{Backend: "flink", Key: key, Value: value}
+		}
 		_, err = a.runGenerated(ctx, t, connectors.Native{Backend: "flink", Name: "filesystem", Upsert: t.query.Updating, Options: connectors.Options{
 			option("path", "file://"+dir), option("format", "debezium-json"), option("debezium-json.timestamp-format.standard", "ISO-8601"),
 		}})

@@ -54,7 +54,8 @@ type part struct {
 var parts = []part{
 	{"compile", nil, (*bench).againstIbis},
 	{"latency", []string{"kafka"}, (*bench).latency},
-	{"nexmark", []string{"flink"}, (*bench).againstFlink},
+	{"nexmark", []string{"flink"}, (*bench).fromFiles},
+	{"kafka", []string{"flink", "kafka"}, (*bench).fromKafka},
 	{"scaling", nil, (*bench).scaling},
 	{"flink", []string{"flink", "kafka"}, (*bench).onFlink},
 	{"spark", []string{"spark", "kafka"}, (*bench).onSpark},

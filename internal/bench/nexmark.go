@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/egret/egret/examples/nexmark/events"
 	"github.com/egret/egret/examples/nexmark/queries"
 	"github.com/egret/egret/internal/engines"
 )
@@ -18,7 +19,7 @@ import (
 // A contest sets the embedded backend against plain SQL on Flink.
 type contest struct {
 	flink          flink
-	timed, checked dataset
+	timed, checked origin
 	// scratch holds the state and output of one query.
 	scratch string
 }
@@ -31,25 +32,40 @@ type outcome struct {
 	rowsCompared int
 }
 
-func (b *bench) againstFlink(ctx context.Context) error {
-	env := b.engines.Env()
-	c := contest{
-		flink: flink{env[engines.EnvFlink], env[engines.EnvJobManager]},
-		timed: dataset(filepath.Join(b.dir, "timed")), checked: dataset(filepath.Join(b.dir, "checked")),
-		scratch: filepath.Join(b.dir, "scratch"),
+func (b *bench) fromFiles(ctx context.Context) error {
+	return b.againstFlink(ctx, "files", func(_ context.Context, files dataset) (origin, error) { return origin{Files: files}, nil })
+}
+
+func (b *bench) fromKafka(ctx context.Context) error {
+	topics := newTopicSet(b.engines.Env()[engines.EnvKafka])
+	return errors.Join(b.againstFlink(ctx, "Kafka", topics.origin), topics.close(context.WithoutCancel(ctx)))
+}
+
+func (b *bench) againstFlink(ctx context.Context, medium string, publish func(context.Context, dataset) (origin, error)) error {
+	env, dir := b.engines.Env(), filepath.Join(b.dir, "from-"+medium)
+	defer os.RemoveAll(dir)
+	write := func(name string, generator events.Generator) (origin, error) {
+		files := dataset(filepath.Join(dir, name))
+		if err := files.write(generator); err != nil {
+			return origin{}, err
+		}
+		return publish(ctx, files)
 	}
 	log.Print("writing the events and warming Flink")
-	if err := errors.Join(c.timed.write(b.timed), c.checked.write(b.checked)); err != nil {
+	timed, errTimed := write("timed", b.timed)
+	checked, errChecked := write("checked", b.checked)
+	if err := errors.Join(errTimed, errChecked); err != nil {
 		return err
 	}
+	c := contest{flink{env[engines.EnvFlink], env[engines.EnvJobManager]}, timed, checked, filepath.Join(dir, "scratch")}
 	// This warms what all queries share, and each one's check then warms its own operators.
 	warmUp := queries.All[0]
-	if _, err := c.flink.run(ctx, tunings(warmUp)[0].settings, plainQueries[warmUp.Name].script(c.timed, blackhole)); err != nil {
+	if _, err := c.flink.run(ctx, tunings(warmUp)[0].settings, plainQueries[warmUp.Name].script(c.timed.site(), blackhole)); err != nil {
 		return err
 	}
 
-	b.table(fmt.Sprintf("Nexmark from files: %d events, seed %d, skew %g. Outputs are compared on %d events.",
-		b.timed.Count, b.timed.Seed, b.timed.Hot, b.checked.Count),
+	b.table(fmt.Sprintf("Nexmark from %s: %d events, seed %d, skew %g. Outputs are compared on %d events.",
+		medium, b.timed.Count, b.timed.Seed, b.timed.Hot, b.checked.Count),
 		"Query", "Egret", "Flink", "Flink / Egret", "Flink's best", "Egret's peak memory", "Rows equal")
 	var ratios []float64
 	var egretPeak int64
@@ -87,14 +103,14 @@ func (b *bench) againstFlink(ctx context.Context) error {
 func (c contest) measure(ctx context.Context, query queries.Query) (o outcome, err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(c.scratch)) }()
 	plain := plainQueries[query.Name]
-	ours, err := embeddedResult(ctx, query, c.checked, filepath.Join(c.scratch, "check"), plain.arbitrary)
+	ours, err := embeddedResult(ctx, query, c.checked.site(), filepath.Join(c.scratch, "check"), plain.arbitrary)
 	if err != nil {
 		return o, err
 	}
 	o.rowsCompared = ours.rows()
 	for _, t := range tunings(query) {
 		dir := filepath.Join(c.scratch, t.name)
-		if _, err := c.flink.run(ctx, t.settings, plain.script(c.checked, changelogFiles(dir))); err != nil {
+		if _, err := c.flink.run(ctx, t.settings, plain.script(c.checked.site(), changelogFiles(dir))); err != nil {
 			return o, err
 		}
 		theirs, err := readChangelog(dir, ours.columns)
@@ -104,7 +120,7 @@ func (c contest) measure(ctx context.Context, query queries.Query) (o outcome, e
 		if err := sameRows(ours, theirs); err != nil {
 			return o, fmt.Errorf("against %s Flink: %w", t.name, err)
 		}
-		took, err := c.flink.run(ctx, t.settings, plain.script(c.timed, blackhole))
+		took, err := c.flink.run(ctx, t.settings, plain.script(c.timed.site(), blackhole))
 		if err != nil {
 			return o, err
 		}
@@ -112,7 +128,7 @@ func (c contest) measure(ctx context.Context, query queries.Query) (o outcome, e
 			o.flink, o.tuning = took, t.name
 		}
 	}
-	o.egret, o.egretPeak, err = timeEmbedded(ctx, child{Job: query.Name, Files: c.timed, State: filepath.Join(c.scratch, "state")})
+	o.egret, o.egretPeak, err = timeEmbedded(ctx, child{Job: query.Name, From: c.timed, State: filepath.Join(c.scratch, "state")})
 	return o, err
 }
 

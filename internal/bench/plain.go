@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/examples/nexmark/queries"
 )
 
@@ -58,19 +59,19 @@ type plainQuery struct {
 	arbitrary []string
 }
 
-// script returns the statements that run the query from files into a sink with these options.
-func (q plainQuery) script(files dataset, sink string) []string {
-	source := func(name, columns string) string {
+// script returns the statements that run the query from a site into a sink with these options.
+func (q plainQuery) script(site queries.Site, sink string) []string {
+	source := func(name string, from connectors.Source, columns string) string {
 		return fmt.Sprintf(backquote(`CREATE TABLE %s (%s, extra STRING, dateTime TIMESTAMP_LTZ(3),
 				WATERMARK FOR dateTime AS dateTime - INTERVAL '%.0f' SECOND)
-			WITH ('connector' = 'filesystem', 'path' = %s, 'format' = 'json', 'json.timestamp-format.standard' = 'ISO-8601')`),
-			name, columns, queries.Delay.Seconds(), quote("file://"+files.path(name)))
+			WITH (%s, 'format' = 'json', 'json.timestamp-format.standard' = 'ISO-8601')`),
+			name, columns, queries.Delay.Seconds(), plainConnector(from))
 	}
 	return []string{
-		source("person", "id BIGINT, name STRING, emailAddress STRING, creditCard STRING, city STRING, state STRING"),
-		source("auction", `id BIGINT, itemName STRING, description STRING, initialBid BIGINT, reserve BIGINT,
+		source("person", site.People, "id BIGINT, name STRING, emailAddress STRING, creditCard STRING, city STRING, state STRING"),
+		source("auction", site.Auctions, `id BIGINT, itemName STRING, description STRING, initialBid BIGINT, reserve BIGINT,
 			expires TIMESTAMP_LTZ(3), seller BIGINT, category BIGINT`),
-		source("bid", "auction BIGINT, bidder BIGINT, price BIGINT, channel STRING, url STRING"),
+		source("bid", site.Bids, "auction BIGINT, bidder BIGINT, price BIGINT, channel STRING, url STRING"),
 		"CREATE TABLE sink WITH (" + sink + ") AS " + backquote(q.sql),
 	}
 }

@@ -95,9 +95,9 @@ func sameRows(embedded, other result) error {
 	return nil
 }
 
-// embeddedResult streams the files through a query. It keeps all columns but those that are arbitrary.
-func embeddedResult(ctx context.Context, query queries.Query, files dataset, state string, arbitrary []string) (result, error) {
-	compiled, err := backends.Compile(query.Job(files.site(), connectors.Discard{}), backends.Profile{State: state}, backends.RunOptions{})
+// embeddedResult streams a site through a query. It keeps all columns but those that are arbitrary.
+func embeddedResult(ctx context.Context, query queries.Query, site queries.Site, state string, arbitrary []string) (result, error) {
+	compiled, err := backends.Compile(query.Job(site, connectors.Discard{}), backends.Profile{State: state}, backends.RunOptions{})
 	if err != nil {
 		return result{}, err
 	}
@@ -116,7 +116,7 @@ func embeddedResult(ctx context.Context, query queries.Query, files dataset, sta
 		}
 		return err
 	}}
-	return r, runEmbedded(ctx, query.Job(files.site(), sink), state, backends.Once)
+	return r, runEmbedded(ctx, query.Job(site, sink), state, backends.Once)
 }
 
 // readChangelog reads a folder of Debezium events, which is how Flink can write any result to files.

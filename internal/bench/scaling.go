@@ -56,7 +56,7 @@ func (w workload) measure(ctx context.Context, dir string, seed uint64) (time.Du
 	if err := w.write(in, seed); err != nil {
 		return 0, 0, err
 	}
-	return timeEmbedded(ctx, child{Workload: &w, Files: dataset(in), State: filepath.Join(dir, "state")})
+	return timeEmbedded(ctx, child{Workload: &w, From: origin{Files: dataset(in)}, State: filepath.Join(dir, "state")})
 }
 
 // write gives a row to each tenth of a millisecond, and ends with one that closes every window.

@@ -95,8 +95,8 @@ func unfinished(name string) bool {
 	return hidden || strings.HasSuffix(name, "~") || slices.Contains([]string{".tmp", ".part", ".crdownload"}, filepath.Ext(name))
 }
 
-// NullPartition stands for NULL in the name of a column=value folder.
-const NullPartition = "__HIVE_DEFAULT_PARTITION__"
+// nullPartition stands for NULL in the name of a column=value folder.
+const nullPartition = "__HIVE_DEFAULT_PARTITION__"
 
 // Partition returns the value that a column=value folder above the file gives
 // the column, nil for NULL, and whether there is such a folder.
@@ -106,7 +106,7 @@ func (f *File) Partition(column string) ([]byte, bool) {
 		key, value, found := strings.Cut(part, "=")
 		switch {
 		case !found || unescape(key) != column:
-		case value == NullPartition:
+		case value == nullPartition:
 			return nil, true
 		default:
 			return []byte(unescape(value)), true
@@ -126,10 +126,10 @@ func unescape(text string) string {
 // does it. No value can make it more than one folder.
 func PartitionName(column string, value types.Value) string {
 	if value.IsNull() {
-		return escape(column) + "=" + NullPartition
+		return escape(column) + "=" + nullPartition
 	}
-	if value.Text() == NullPartition {
-		return escape(column) + "=%5F" + NullPartition[1:] // or it would be read back as NULL
+	if value.Text() == nullPartition {
+		return escape(column) + "=%5F" + nullPartition[1:] // or it would be read back as NULL
 	}
 	return escape(column) + "=" + escape(value.Text())
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func FuzzAPartitionIsOneFolderThatReadsBack(f *testing.F) {
-	for _, seed := range []string{"", "a", ".", "..", "../x", "/etc", `a\b`, "a=b", "%2F", "%", "_x", "x.tmp", "x~", "a\x00\n", "é😀", " ", NullPartition} {
+	for _, seed := range []string{"", "a", ".", "..", "../x", "/etc", `a\b`, "a=b", "%2F", "%", "_x", "x.tmp", "x~", "a\x00\n", "é😀", " ", nullPartition} {
 		f.Add("key", seed)
 		f.Add(seed, "value")
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/egret/egret/examples/nexmark/queries"
 )
 
-// A topicSet holds datasets in Kafka, since Egret refuses a watermark over files on Flink.
+// A topicSet holds datasets in Kafka.
 type topicSet struct {
 	client *kafka.Client
 	// names holds the topic of each folder.
@@ -27,26 +27,50 @@ func newTopicSet(broker string) *topicSet {
 	return &topicSet{&kafka.Client{Addr: kafka.TCP(broker)}, map[string]string{}}
 }
 
-// site returns a dataset as topics, at whose end a stream ends.
-func (s *topicSet) site(ctx context.Context, files dataset) (queries.Site, error) {
-	site := files.site()
-	for kind, source := range map[string]*connectors.Source{"person": &site.People, "auction": &site.Auctions, "bid": &site.Bids} {
+// An origin is where a job reads a dataset: its files, or the topics that hold them.
+type origin struct {
+	Files  dataset
+	Broker string
+	// Topics is by the kind of event.
+	Topics map[string]string
+}
+
+// site makes a stream on Flink end at the end of its topics.
+func (o origin) site() queries.Site {
+	site := o.Files.site()
+	sources := map[string]*connectors.Source{"person": &site.People, "auction": &site.Auctions, "bid": &site.Bids}
+	for kind, topic := range o.Topics {
+		*sources[kind] = connectors.Kafka{
+			Brokers: []string{o.Broker}, Topic: topic,
+			Options: connectors.Options{{Backend: "flink", Key: "scan.bounded.mode", Value: "latest-offset"}},
+		}
+	}
+	return site
+}
+
+// origin loads a dataset, unless it has been loaded.
+func (s *topicSet) origin(ctx context.Context, files dataset) (origin, error) {
+	o := origin{files, s.client.Addr.String(), map[string]string{}}
+	for _, kind := range []string{"person", "auction", "bid"} {
 		dir := files.path(kind)
 		if s.names[dir] == "" {
 			s.names[dir] = "egret-bench-" + kind + "-" + rand.Text()
 			if err := s.load(ctx, s.names[dir], dir); err != nil {
-				return site, err
+				return o, err
 			}
 		}
-		*source = connectors.Kafka{
-			Brokers: []string{s.client.Addr.String()}, Topic: s.names[dir],
-			Options: connectors.Options{{Backend: "flink", Key: "scan.bounded.mode", Value: "latest-offset"}},
-		}
+		o.Topics[kind] = s.names[dir]
 	}
-	return site, nil
+	return o, nil
 }
 
-// load gives each of Flink's readers a partition: a file, or its share of the only one.
+func (s *topicSet) site(ctx context.Context, files dataset) (queries.Site, error) {
+	o, err := s.origin(ctx, files)
+	return o.site(), err
+}
+
+// load gives each of Flink's readers a partition: a file, or its share of the
+// only one. Each partition ends with a closing event.
 func (s *topicSet) load(ctx context.Context, topic, dir string) error {
 	created, err := s.client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{{Topic: topic, NumPartitions: parallelism, ReplicationFactor: 1}}})
 	if err != nil {
@@ -72,6 +96,9 @@ func (s *topicSet) load(ctx context.Context, topic, dir string) error {
 		var messages []kafka.Message
 		for line := range bytes.Lines(text) {
 			messages = append(messages, kafka.Message{Partition: (i + len(messages)*len(paths)) % parallelism, Value: bytes.TrimSpace(line)})
+		}
+		for closing, other := messages[len(messages)-1], 1; other < parallelism/len(paths); other++ {
+			messages = append(messages, kafka.Message{Partition: (closing.Partition + other) % parallelism, Value: closing.Value})
 		}
 		for some := range slices.Chunk(messages, batch) {
 			if err := writer.WriteMessages(ctx, some...); err != nil {
