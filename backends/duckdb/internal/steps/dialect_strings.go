@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"regexp/syntax"
 	"strings"
 
 	"github.com/egret/egret/compile/sqlgen"
@@ -32,10 +33,10 @@ var stringOps = table{
 	op.ToBase64:   sqlgen.Func("to_base64"),
 	op.FromBase64: sqlgen.Template("CASE WHEN regexp_full_match({0}, '" + base64Text + "') THEN from_base64({0}) END"),
 
-	op.RegexpMatch:   sqlgen.Func("regexp_matches"),
+	op.RegexpMatch:   func(c *sqlgen.Call) string { return "regexp_matches({0}, " + pattern(c) + ")" },
 	op.RegexpExtract: regexpExtract,
 	op.RegexpReplace: func(c *sqlgen.Call) string {
-		return "regexp_replace({0}, {1}, " + c.Text(strings.ReplaceAll(c.Constant(2).Text(), `\`, `\\`)) + ", 'g')"
+		return "regexp_replace({0}, " + pattern(c) + ", " + c.Text(strings.ReplaceAll(c.Constant(2).Text(), `\`, `\\`)) + ", 'g')"
 	},
 
 	op.JSONString: jsonValue("= 'VARCHAR'"),
@@ -76,17 +77,30 @@ func substring(c *sqlgen.Call) string {
 	return unlessNegative(c, "substring("+operands+")")
 }
 
+// pattern spells out what Go reads and DuckDB's older RE2 does not: (?<name>,
+// and the names of Unicode classes.
+func pattern(c *sqlgen.Call) string {
+	text := c.Constant(1).Text()
+	if strings.Contains(text, "(?<") || strings.Contains(strings.ToLower(text), `\p`) {
+		if re, err := syntax.Parse(text, syntax.Perl); err == nil {
+			return c.Text(re.String())
+		}
+	}
+	return "{1}"
+}
+
 func regexpExtract(c *sqlgen.Call) string {
-	value := "regexp_extract({0}, {1}, {2})"
+	search := "{0}, " + pattern(c)
+	value := "regexp_extract(" + search + ", {2})"
 	if group := c.Constant(2).Int(); group > 9 {
 		// Later groups can be had only by name.
 		names := make([]string, group)
 		for i := range names {
 			names[i] = "'g" + number(i+1) + "'"
 		}
-		value = "struct_extract(regexp_extract({0}, {1}, [" + list(names) + "]), " + names[group-1] + ")"
+		value = "struct_extract(regexp_extract(" + search + ", [" + list(names) + "]), " + names[group-1] + ")"
 	}
-	return "CASE WHEN regexp_matches({0}, {1}) THEN " + value + " END"
+	return "CASE WHEN regexp_matches(" + search + ") THEN " + value + " END"
 }
 
 // lenientJSON finds what DuckDB reads though it is not JSON: a trailing comma, NaN or Infinity.
