@@ -17,6 +17,7 @@ import (
 	"github.com/egret/egret/backends/spark/internal/lower"
 	"github.com/egret/egret/backends/spark/internal/pb"
 	"github.com/egret/egret/backends/spark/internal/rel"
+	"github.com/egret/egret/internal/pause"
 )
 
 // An audit finds the watched files that have changed since Spark listed them.
@@ -46,15 +47,15 @@ func (c change) explain() string {
 // repeat audits until ctx ends, which is no error, or until a file has changed.
 func (a audit) repeat(ctx context.Context, log *slog.Logger) error {
 	const shortestPause, restPerWork = 10 * time.Second, 50
-	for pause := shortestPause; connect.Sleep(ctx, pause) == nil; {
+	for wait := shortestPause; pause.For(ctx, wait) == nil; {
 		start := time.Now()
 		changes, err := a.changes(ctx)
 		if len(changes) > 0 {
 			return errors.New(changes[0].explain())
 		}
-		if pause = max(shortestPause, restPerWork*time.Since(start)); err != nil && ctx.Err() == nil {
+		if wait = max(shortestPause, restPerWork*time.Since(start)); err != nil && ctx.Err() == nil {
 			log.WarnContext(ctx, "the watched files could not be checked for changes", "cause", err)
-			pause = shortestPause
+			wait = shortestPause
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/connect"
 	"github.com/egret/egret/backends/spark/internal/lower"
+	"github.com/egret/egret/internal/pause"
 )
 
 type engine struct {
@@ -77,7 +78,7 @@ func (e *engine) Start(ctx context.Context, d backends.Deployment) (backends.Run
 func (e *engine) clear(ctx context.Context, job string, session *connect.Session) error {
 	seen, err := e.watch(job).look(ctx)
 	if err == nil && seen.board == nil { // another client may have only just opened it
-		if err = connect.Sleep(ctx, heartbeat); err == nil {
+		if err = pause.For(ctx, heartbeat); err == nil {
 			seen, err = e.watch(job).look(ctx)
 		}
 	}

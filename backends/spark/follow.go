@@ -12,6 +12,7 @@ import (
 
 	"github.com/egret/egret/backends/spark/internal/connect"
 	"github.com/egret/egret/backends/spark/internal/lower"
+	"github.com/egret/egret/internal/pause"
 )
 
 const (
@@ -90,7 +91,7 @@ func (r *driven) follow(ctx context.Context, q *lower.Query) error {
 		case !errors.Is(err, connect.ErrUnreachable) || time.Since(reached) > outage:
 			return err
 		default:
-			if err := connect.Sleep(ctx, heartbeat); err != nil {
+			if err := pause.For(ctx, heartbeat); err != nil {
 				return err
 			}
 		}
@@ -128,17 +129,17 @@ func (f *follower) step(ctx context.Context) (ended bool, err error) {
 
 // await waits a while for the query to end, and ends it if the job is asked to stop.
 func (f *follower) await(ctx context.Context) (ended bool, err error) {
-	pause := countingPause
+	wait := countingPause
 	if f.query.Delivers() {
-		pause = deliveringPause
+		wait = deliveringPause
 	}
 	waiting, cancel := f.untilAsked(ctx)
 	defer cancel()
-	if ended, err = f.session.Await(waiting, f.running.Query, pause); f.stopping.Err() == nil {
+	if ended, err = f.session.Await(waiting, f.running.Query, wait); f.stopping.Err() == nil {
 		return ended, err
 	}
 	if err := stopQueries(ctx, f.session, []started{f.running}); err != nil {
 		return false, err
 	}
-	return f.session.Await(ctx, f.running.Query, pause)
+	return f.session.Await(ctx, f.running.Query, wait)
 }

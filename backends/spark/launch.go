@@ -13,6 +13,7 @@ import (
 	"github.com/egret/egret/backends/spark/internal/lower"
 	"github.com/egret/egret/backends/spark/internal/pb"
 	"github.com/egret/egret/backends/spark/internal/rel"
+	"github.com/egret/egret/internal/pause"
 )
 
 const (
@@ -227,7 +228,7 @@ func (r *driven) awaitOffsets(ctx context.Context, q connect.Query) error {
 		if !status.GetIsActive() || !findsOffsets(status) {
 			return nil
 		}
-		if err := connect.Sleep(ctx, pollPause/4); err != nil {
+		if err := pause.For(ctx, pollPause/4); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/spark/internal/connect"
 	"github.com/egret/egret/backends/spark/internal/pb"
+	"github.com/egret/egret/internal/pause"
 )
 
 const (
@@ -118,7 +119,7 @@ func (w *watched) Wait(ctx context.Context) error {
 		if !seen.state.Active() {
 			return seen.cause
 		}
-		if err := connect.Sleep(ctx, heartbeat); err != nil {
+		if err := pause.For(ctx, heartbeat); err != nil {
 			return err
 		}
 	}
@@ -134,7 +135,7 @@ func (w *watched) Stop(ctx context.Context) error {
 	}
 	// A process that drives the job stops it, having delivered what it must.
 	for seen.board.attended() {
-		if err := connect.Sleep(ctx, pollPause); err != nil {
+		if err := pause.For(ctx, pollPause); err != nil {
 			return err
 		}
 		if seen.board, err = readBoard(ctx, seen.session); seen.board == nil {
@@ -157,7 +158,7 @@ func stopQueries(ctx context.Context, session *connect.Session, queries []starte
 	for _, q := range queries {
 		status, err := session.Status(ctx, q.Query)
 		for err == nil && inBatch(status) && time.Now().Before(giveUp) {
-			if err = connect.Sleep(ctx, pollPause/4); err == nil {
+			if err = pause.For(ctx, pollPause/4); err == nil {
 				status, err = session.Status(ctx, q.Query)
 			}
 		}

@@ -17,7 +17,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.connect.session import SparkSession
 
 TIMES = {"dateTime", "expires"}
-NUMBERS = {"id", "initialBid", "reserve", "seller", "category", "auction", "bidder", "price"}
+NUMBERS = {"id", "initialBid", "reserve", "seller", "category", "auction", "bidder", "price", "key"}
+TIME_PATTERN = r"^\d\d\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d++)?+Z?+$"
 BID = "auction bidder price channel url dateTime extra"
 SHORT_BID = "auction bidder price dateTime extra"
 AUCTION = "id itemName description initialBid reserve dateTime expires seller category extra"
@@ -147,13 +148,19 @@ class Answer:
 
 def read(spark: SparkSession, folder: str, fields: list[str], checked: bool, bounded: bool) -> DataFrame:
     """Checked, it stops at a line that is not one JSON object in UTF-8, and at a field that is missing or of another type."""
-    schema = ", ".join(f"{name} {'TIMESTAMP' if name in TIMES else 'BIGINT' if name in NUMBERS | {'key'} else 'STRING'}" for name in fields)
     reader = spark.read if bounded else spark.readStream
+
+    def schema(time_type: str) -> str:
+        return ", ".join(f"{name} {time_type if name in TIMES else 'BIGINT' if name in NUMBERS else 'STRING'}" for name in fields)
+
     if not checked:
-        return reader.schema(schema).json(folder)
-    good = " AND ".join(["is_valid_utf8(value)", "size(parsed) = 1"] + [f"parsed[0].{name} IS NOT NULL" for name in fields])
-    parsed = f"from_json(concat('[', value, ']'), 'ARRAY<STRUCT<{schema}>>', map('mode', 'FAILFAST', 'allowSingleQuotes', 'false')) AS parsed"
-    return reader.text(folder).where("value <> ''").selectExpr("value", parsed).selectExpr(f"inline(if({good}, parsed, raise_error(value)))")
+        return reader.schema(schema("TIMESTAMP")).json(folder)
+    # Spark's own reader would take 2024 or "2024" for a time, so times are read as text.
+    tests = [f"parsed[0].{name} " + (f"RLIKE r'{TIME_PATTERN}'" if name in TIMES else "IS NOT NULL") for name in fields]
+    good = " AND ".join(["is_valid_utf8(value)", "size(parsed) = 1", *tests])
+    parsed = f"from_json(concat('[', value, ']'), 'ARRAY<STRUCT<{schema('STRING')}>>', map('mode', 'FAILFAST', 'allowSingleQuotes', 'false')) AS parsed"
+    rows = reader.text(folder).where("value <> ''").selectExpr("value", parsed).selectExpr(f"inline(if({good}, parsed, raise_error(value)))")
+    return rows.selectExpr(*(f"timestamp({name}) AS {name}" if name in TIMES else name for name in fields))
 
 
 def stream(spark: SparkSession, request: Request) -> Answer:

@@ -162,3 +162,22 @@ func TestEveryEngineSkipsTheSameRecords(t *testing.T) {
 		wantLines(t, got, cleanRows...)
 	})
 }
+
+func TestEveryEngineReadsTheEdgesOfJSONAlike(t *testing.T) {
+	lines := []string{
+		`{"n":1,"x":NaN}`, `{"n":2,}`, `{"n":3e3}`, // Each is a bad record.
+		`{"n":0,"n":4}`, `{"n":5,"text":1.50}`,
+	}
+	eachBackend(t, func(t *testing.T, backend string) {
+		folder := &program{t: t, dir: enginetest.Dir(t)}
+		folder.write("a.json", strings.Join(lines, "\n")+"\n")
+		source := connectors.Files{Path: folder.dir, Bounded: true, BadRecords: connectors.Skip}
+		rows, err := open(t, backend).Rows(enginetest.Context(t), expr.CreateSource("saved", source, col.Int64("n"), col.Float64("x"), col.String("text")))
+		must(t, err)
+		var got []string
+		for _, row := range rows {
+			got = append(got, fmt.Sprint(row))
+		}
+		wantLines(t, got, "[4 NULL NULL]", `[5 NULL "1.50"]`)
+	})
+}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/egret/egret/internal/pause"
 )
 
 const (
@@ -93,7 +95,7 @@ func (p process) await(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		if sleep(ctx) != nil {
+		if pause.For(ctx, pollInterval) != nil {
 			return fmt.Errorf("%s is not ready: %w; its log ends:\n%s", p.name, err, p.logTail())
 		}
 	}
@@ -122,7 +124,7 @@ func (p process) kill(ctx context.Context) error {
 	for {
 		// The pause also lets the kernel close its sockets after it has released the lock.
 		gone := !p.running()
-		if err := sleep(ctx); gone || err != nil {
+		if err := pause.For(ctx, pollInterval); gone || err != nil {
 			return err
 		}
 	}
@@ -135,15 +137,6 @@ func (p process) logTail() string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	return strings.Join(lines[max(0, len(lines)-30):], "\n")
-}
-
-func sleep(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollInterval):
-		return nil
-	}
 }
 
 // run runs a set-up command and puts its output in the error.

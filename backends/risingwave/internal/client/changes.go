@@ -14,6 +14,7 @@ import (
 	"github.com/egret/egret/backends/risingwave/internal/lower"
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/expr/types"
+	"github.com/egret/egret/internal/pause"
 )
 
 // attempts is how often in a row a cursor is declared anew, as it must be after a recovery or a cut connection.
@@ -77,7 +78,7 @@ func (f *follower) follow(ctx context.Context) error {
 		if f.failures++; f.failures == attempts {
 			return fmt.Errorf("reading the changes of sink %q: %w", f.Sink.Name, err)
 		}
-		if err := sleep(ctx, pollInterval<<f.failures/8); err != nil {
+		if err := pause.For(ctx, pollInterval<<f.failures/8); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/risingwave/internal/lower"
+	"github.com/egret/egret/internal/pause"
 )
 
 const pollInterval = time.Second
@@ -165,18 +166,9 @@ func (j *job) Wait(ctx context.Context) error {
 		case !status.State.Active():
 			return nil
 		}
-		if err := sleep(ctx, pollInterval); err != nil {
+		if err := pause.For(ctx, pollInterval); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

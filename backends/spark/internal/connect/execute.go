@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/egret/egret/backends/spark/internal/pb"
+	"github.com/egret/egret/internal/pause"
 )
 
 const (
@@ -151,7 +152,7 @@ func (e *execution) next(ctx context.Context) (*pb.ExecutePlanResponse, error) {
 			return nil, err
 		case giveUp.IsZero():
 			giveUp = time.Now().Add(e.session.client.patience)
-		case time.Now().After(giveUp) || Sleep(ctx, reattachPause) != nil:
+		case time.Now().After(giveUp) || pause.For(ctx, reattachPause) != nil:
 			return nil, err
 		}
 		e.stream = nil

@@ -130,13 +130,3 @@ func (s *Session) observe(incarnation string) {
 }
 
 func query(relation *pb.Relation) *pb.Plan { return &pb.Plan{Kind: &pb.Plan_Root{Root: relation}} }
-
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -117,8 +117,8 @@ func firstFault(faults []fault) string {
 func (l *lowering) withoutFaults(n *plan.Source, rows *pb.Relation, position string, policy connectors.BadRecords) *pb.Relation {
 	found := l.helper("fault").sql
 	if policy == connectors.Stop {
-		// Values are cut, so that the message stays whole on its way to the client.
-		report := "to_json(transform(concat(array(" + rel.String(n.Name) + ", " + position + "), " + found + "), part -> left(part, 300)))"
+		// The value is cut, so that the message stays whole on its way to the client.
+		report := "to_json(array(" + rel.String(n.Name) + ", " + position + ", " + found + "[0], left(" + found + "[1], 300), " + found + "[2]))"
 		return rel.Where(rows, "CASE WHEN "+found+" IS NULL THEN true\nELSE raise_error(concat('"+badRecordMark+"', "+report+")) END")
 	}
 	count := rel.As("COUNT("+found+")", "rows")
