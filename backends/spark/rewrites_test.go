@@ -64,6 +64,40 @@ func TestARunningResultOfAJoinGoesThroughAStage(t *testing.T) {
 	same(t, slices.Collect(maps.Values(latest)), `{"key":"a","rank":1,"id":7}`, `{"key":"a","rank":2,"id":5}`)
 }
 
+func TestTotalsMeetASummaryOfThemselvesWithNoJoin(t *testing.T) {
+	t.Parallel()
+	const noKey = `{"at":"2024-03-01T00:00:09Z","id":9}` + "\n"
+	in := folder(t, "a.json", event(1, "a", 1)+event(2, "a", 2)+event(3, "a", 2)+event(4, "b", 3)+event(5, "b", 3)+event(6, "c", 4)+noKey+event(70, "a", 5)+event(600, "z", 0))
+	n, most := col.Int64("n"), col.Int64("most")
+	counts := events(connectors.Files{Path: in}).Tumble(at, time.Minute).GroupBy(key, id).Agg(n.Set(expr.Count()))
+	overall, ofKey := counts.GroupBy(expr.WindowStart).Agg(most.Set(n.Max())), counts.GroupBy(expr.WindowStart, key).Agg(most.Set(n.Max()))
+	sameWindow := func(other expr.Table) expr.Bool { return expr.WindowStart.Of(counts).Eq(expr.WindowStart.Of(other)) }
+	for name, c := range map[string]struct {
+		table expr.Table
+		joins bool
+		want  []string
+	}{
+		"ties":        {counts.Join(overall, sameWindow(overall), n.Eq(most)), false, []string{"2 2", "3 2", "5 1"}},
+		"by key":      {ofKey.Join(counts, sameWindow(ofKey), key.Of(counts).Eq(key.Of(ofKey))), false, []string{"1 2", "2 2", "3 2", "4 1", "5 1"}},
+		"across keys": {counts.Join(ofKey, sameWindow(ofKey), n.Gt(most)), true, []string{"2 1", "2 1", "3 1", "3 1"}},
+	} {
+		var got collector
+		summarized := job(enginetest.Name(t), c.table.Select(id, most), got.sink())
+		compiled, err := backends.Compile(summarized, backends.Profile{Backend: "spark"}, once)
+		must(t, err)
+		if strings.Contains(compiled.Program.String(), "inner join") != c.joins {
+			t.Errorf("%s: the program is\n%s", name, compiled.Program)
+		}
+		t.Run(name, func(t *testing.T) {
+			if c.joins {
+				enginetest.Long(t)
+			}
+			must(t, spark(t).Run(enginetest.Context(t), summarized, once))
+			same(t, got.rows, c.want...)
+		})
+	}
+}
+
 func TestProcessingTimeWindowsCloseOnASilentSource(t *testing.T) {
 	t.Parallel()
 	ctx, now := enginetest.Context(t), col.Time("now")

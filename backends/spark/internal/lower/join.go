@@ -18,6 +18,9 @@ var joinTypes = map[plan.JoinKind]pb.JoinType{
 }
 
 func (l *lowering) join(n *plan.Join) table {
+	if over := l.asOver(n); over != nil {
+		return l.table(over)
+	}
 	t, sides := l.together(n.Left, n.Right)
 	leftBounded, rightBounded := n.Left.Props().Bounded, n.Right.Props().Bounded
 	switch {
