@@ -3,10 +3,14 @@ package spark_test
 import (
 	"fmt"
 	"maps"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/connectors"
@@ -14,6 +18,7 @@ import (
 	"github.com/egret/egret/expr"
 	"github.com/egret/egret/expr/col"
 	"github.com/egret/egret/expr/lit"
+	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/internal/enginetest"
 )
 
@@ -132,6 +137,27 @@ func TestAReplayAround1970EndsItsWindows(t *testing.T) {
 	), backends.RunOptions{}))
 	same(t, first.rows, "2", "4", "8")
 	same(t, shares.rows, "1 7", "2 7", "4 7", "8 8")
+}
+
+func TestAFloatBecomesADecimalByItsShortestDigits(t *testing.T) {
+	t.Parallel()
+	type number struct {
+		X float64 `egret:"x"`
+	}
+	numbers := []number{{2e23}, {8.882967448845204e17}, {-5.569362845243539e18}, {2.4318295344832206e25}, {0.5}, {0}}
+	random := rand.New(rand.NewPCG(1, 2))
+	for exponent := 50; exponent < 122; exponent++ {
+		numbers = append(numbers, number{math.Ldexp(1, exponent)})
+		for range 50 {
+			numbers = append(numbers, number{math.Ldexp(1+random.Float64(), exponent)})
+		}
+	}
+	var want []string
+	for _, n := range numbers {
+		want = append(want, decimal.NewFromFloat(n.X).StringFixed(1))
+	}
+	x := col.Float64("x")
+	same(t, rowsOf(t, spark(t), expr.FromStructs("s", numbers).Select(x.Cast(types.Decimal(38, 1)).As("exact"))), want...)
 }
 
 // The deepest job that is not refused must not overflow the server's stack.
