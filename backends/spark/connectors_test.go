@@ -91,6 +91,10 @@ func TestCSVGoesByItsHeader(t *testing.T) {
 	mentions(t, err, "separator", "id;key")
 	_, err = backend.Rows(ctx, read(connectors.CSV{}, "a.csv", "id,key\n1,a,extra\n"))
 	mentions(t, err, "a.csv", "1,a,extra")
+	_, err = backend.Rows(ctx, read(connectors.CSV{}, "a.csv", "id,key\n1,a\r\n"))
+	mentions(t, err, "line ends")
+	_, err = backend.Rows(ctx, expr.CreateSource("s", files(t, connectors.CSV{}, "a.csv", "key\r\na\nb\r\n"), key))
+	mentions(t, err, "line ends")
 	same(t, rowsOf(t, backend, read(connectors.CSV{}, "a [1].csv", "id,key\n1,2\n", "b%20.csv", "\uFEFF\"key\",\"mo\nre\",id\n3,,4\n")), `1 "2"`, `4 "3"`)
 }
 

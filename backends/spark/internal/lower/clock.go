@@ -23,9 +23,18 @@ const watermarkMark = `{"spark.watermarkDelayMs": 0}`
 // row late. So the helper columns run 2,000 years ahead, which is whole cycles
 // of the calendar: only the year differs.
 const (
-	aheadYears    = 2000
-	aheadInterval = "INTERVAL 730485 DAY"
+	aheadYears  = 2000
+	aheadMicros = 730485 * 24 * 3600 * 1_000_000
 )
+
+// ahead and behind count microseconds, since Spark adds days by way of a calendar, slowly.
+func ahead(sql string) string {
+	return fmt.Sprintf("timestamp_micros(unix_micros(%s) + %dL)", sql, int64(aheadMicros))
+}
+
+func behind(sql string) string {
+	return fmt.Sprintf("timestamp_micros(unix_micros(%s) - %dL)", sql, int64(aheadMicros))
+}
 
 // endOfTime is the time of the tick that ends a source.
 var endOfTime = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
@@ -33,16 +42,16 @@ var endOfTime = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
 // Watermark returns the time that a watermark in Spark's progress stands for. It
 // is zero before the first row and after the last.
 func Watermark(reported string) time.Time {
-	ahead, err := time.Parse(time.RFC3339, reported)
-	if err != nil || ahead.Year() <= aheadYears {
+	at, err := time.Parse(time.RFC3339, reported)
+	if err != nil || at.Year() <= aheadYears {
 		return time.Time{}
 	}
-	return ahead.AddDate(-aheadYears, 0, 0)
+	return at.AddDate(-aheadYears, 0, 0)
 }
 
 // marked returns the helper as the column that the watermark is compared with.
 func (h helper) marked(sql string) rel.Column {
-	return rel.Column{SQL: sql + " + " + aheadInterval, Name: h.name, Metadata: watermarkMark}
+	return rel.Column{SQL: ahead(sql), Name: h.name, Metadata: watermarkMark}
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%d milliseconds", d.Milliseconds()) }
@@ -132,7 +141,7 @@ func (l *lowering) withClock(n *plan.Source, rows *pb.Relation, ticks bool) *pb.
 		rows = rel.With(rows, rel.As("date_trunc('millisecond', current_timestamp())", n.ProcessingTime))
 	}
 	if clocked {
-		rows = rel.Watermark(rel.With(rows, watermark.is(at+" + "+aheadInterval)), watermark.sql, millis(l.delay(n)))
+		rows = rel.Watermark(rel.With(rows, watermark.is(ahead(at))), watermark.sql, millis(l.delay(n)))
 	}
 	if ticks {
 		rows = rel.Where(rows, "NOT "+tick.sql)

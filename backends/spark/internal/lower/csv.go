@@ -15,6 +15,9 @@ import (
 // neverNull is given to Spark as CSV's text for NULL, so that Egret's own rule decides.
 const neverNull = "\uFDD0"
 
+// lineEndField, beside a line's fields, has its last cell if that may hold a line end.
+const lineEndField = "_line_end"
+
 func csvFileReader(reader fileReader, f connectors.CSV) fileReader {
 	return reader.with(csvReading(f)).with(map[string]string{"multiLine": "true"})
 }
@@ -91,10 +94,20 @@ func (l *lowering) byHeader(n *plan.Source, f connectors.CSV, header []string, w
 		}
 		fields = append(fields, rel.String(field.Name), rel.Ident(names[i]))
 	}
+	// Spark goes by a file's first line end. Another kind stays in the last cell of its
+	// line, or joins two lines, which shows as too many cells unless there is one column.
+	last, mixed := rel.Ident(names[len(names)-1]), "CAST(NULL AS STRING)"
+	if slices.Contains(fields, last) {
+		test := "endswith(" + last + ", " + rel.String("\r") + ")"
+		if len(names) == 1 {
+			test += " OR contains(" + last + ", " + rel.String("\n") + ")"
+		}
+		mixed = "CASE WHEN " + test + " THEN " + last + " END"
+	}
 	if len(wanted) == 0 { // Spark refuses to read only the column of malformed records
 		fields = []string{"'unused'", rel.Ident(names[0])}
 	}
-	return names, append(fields, rel.String(malformedField), rel.Ident(malformedField))
+	return names, append(fields, rel.String(malformedField), rel.Ident(malformedField), rel.String(lineEndField), mixed)
 }
 
 func csvSchema(names []string) types.Schema {

@@ -122,6 +122,10 @@ func (l *lowering) readFiles(n *plan.Source, c connectors.Files) records {
 		}
 		in.rows = l.readCSV(n, reader, f, declared, wanted, selected)
 		in.cells = l.csvCells(&in, line, f, wanted)
+		in.faults = append(in.faults, fault{
+			when: line.field(lineEndField) + " IS NOT NULL", value: line.field(lineEndField),
+			reason: "may come from a mix of Windows and Unix line ends, which Spark cannot read",
+		})
 	default:
 		selected = append(selected, line.is("`value`"))
 		if _, changes := f.(connectors.Debezium); changes {

@@ -30,14 +30,13 @@ func (l *lowering) window(n *plan.Window) table {
 	if n.Kind == plan.Hop || n.Offset != 0 {
 		assign += fmt.Sprintf(", '%s', '%s'", millis(n.Slide), millis(n.Offset))
 	}
-	outputs := append(columns(n.Input.Props().Schema.Names()...), bounds(window, n.Bounds, "")...)
+	outputs := append(columns(n.Input.Props().Schema.Names()...), bounds(n.Bounds, window.field("start"), window.field("end"))...)
 	return t.over(rel.Select(rel.With(t.Relation, window.is(assign+")")), outputs...))
 }
 
-// bounds reads a window's bounds from one of Spark's window structs, each followed by suffix.
-func bounds(window helper, b *plan.Bounds, suffix string) []rel.Column {
-	end := window.field("end") + suffix
-	out := []rel.Column{rel.As(window.field("start")+suffix, b.Start), rel.As(end, b.End)}
+// bounds gives the columns of a window's bounds.
+func bounds(b *plan.Bounds, start, end string) []rel.Column {
+	out := []rel.Column{rel.As(start, b.Start), rel.As(end, b.End)}
 	if b.Time != "" {
 		out = append(out, rel.As(shifted(end, -time.Millisecond), b.Time))
 	}
@@ -132,7 +131,7 @@ func (l *lowering) sessionAggregate(n *plan.Aggregate, window *plan.Window, proj
 		return l.table(window.Input)
 	}
 	t, session := l.sessions(l.table(rows), at.sql, window.Size, keys, l.calls(n, n.Calls, ""))
-	return t.over(pick(rel.With(t.Relation, bounds(session, b, " - "+aheadInterval)...), n))
+	return t.over(pick(rel.With(t.Relation, bounds(b, behind(session.field("start")), behind(session.field("end")))...), n))
 }
 
 // reads reports whether outputs use only the columns of input.

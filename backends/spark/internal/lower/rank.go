@@ -47,17 +47,27 @@ func (l *lowering) topN(n *plan.TopN) table {
 func (l *lowering) streamTopN(n *plan.TopN) table {
 	schema := n.Input.Props().Schema
 	rows, ranked := l.helper("rows"), l.helper("ranked")
-	var t table
-	var top string
-	if key, ok := ascendingKey(schema, n.Order); ok && n.Offset == 0 && n.Limit == 1 {
-		t, top = l.group(n, n.Input, n.Keys, rows.is("min_by("+packed(schema)+", "+key+")")), "array("+rows.sql+")"
-	} else {
-		t = l.group(n, n.Input, n.Keys, rows.is("collect_list("+packed(schema)+")"))
-		top = fmt.Sprintf("slice(array_sort(%s, %s), %d, %d)", rows.sql, comparator(n.Order), min(n.Offset, mostRanked)+1, min(n.Limit, mostRanked))
-		if n.Updating {
-			l.program.note("On Spark, %s keeps every row of its input, not only the leading ones.", n.Describe())
-		}
+	key, keyed := l.sortable(schema, n.Order)
+	// Spark compares whole structs far faster than it runs a comparator, but cannot compare a map.
+	whole := keyed && !slices.ContainsFunc(schema, func(f types.Field) bool { return f.Type.Has(types.KindMap) })
+	row := packed(schema)
+	if whole {
+		row = namedStruct(append(slices.Clip(key), unordered(schema, key)...))
 	}
+	first, count := min(n.Offset, mostRanked)+1, min(n.Limit, mostRanked)
+	call, top := "collect_list("+row+")", fmt.Sprintf("slice(array_sort(%s, %s), %d, %d)", rows.sql, comparator(n.Order), first, count)
+	switch only := first == 1 && count == 1; {
+	case only && whole:
+		call, top = "min("+row+")", "array("+rows.sql+")"
+	case only && keyed:
+		call, top = "min_by("+row+", "+namedStruct(key)+")", "array("+rows.sql+")"
+	case whole:
+		top = fmt.Sprintf("slice(sort_array(%s), %d, %d)", rows.sql, first, count)
+	}
+	if n.Updating && strings.HasPrefix(call, "collect_list") {
+		l.program.note("On Spark, %s keeps every row of its input, not only the leading ones.", n.Describe())
+	}
+	t := l.group(n, n.Input, n.Keys, rows.is(call))
 	if n.Updating && n.Limit > 1 {
 		t.key = append(slices.Clip(t.key), n.Rank)
 	}
@@ -69,31 +79,57 @@ func (l *lowering) streamTopN(n *plan.TopN) table {
 	return t.over(rel.Select(rel.Select(t.Relation, ranked.is(numbered)), outputs...))
 }
 
-// ascendingKey returns a struct that is least for the first row in order. There
-// is none when a string or bytes column is descending.
-func ascendingKey(schema types.Schema, order []plan.SortKey) (string, bool) {
-	var parts []string
+// sortable returns the fields of a struct that is least for the first row in
+// order. There are none when a string, bytes or decimal column is descending.
+func (l *lowering) sortable(schema types.Schema, order []plan.SortKey) (fields []rel.Column, ok bool) {
+	add := func(sql string) { fields = append(fields, l.helper(fmt.Sprint("order", len(fields))).is(sql)) }
 	for _, key := range order {
 		field, _ := schema.Field(key.Column)
 		column := rel.Ident(key.Column)
 		if !field.NotNull {
-			parts = append(parts, column+" IS NULL")
+			add(column + " IS NULL")
 		}
-		if key.Descending {
-			reversed, ok := reversals[field.Type.Kind()]
-			if !ok {
-				return "", false
+		if !key.Descending {
+			if added := rel.As(column, key.Column); !slices.Contains(fields, added) {
+				fields = append(fields, added)
 			}
-			column = strings.ReplaceAll(reversed, "{0}", column)
+			continue
 		}
-		parts = append(parts, column)
+		reversed, ok := reversals[field.Type.Kind()]
+		if !ok {
+			return nil, false
+		}
+		if field.Type.IsFloat() {
+			add("NOT isnan(" + column + ")")
+		}
+		add(strings.ReplaceAll(reversed, "{0}", column))
 	}
-	return "struct(" + strings.Join(parts, ", ") + ")", true
+	return fields, true
+}
+
+// unordered returns the columns that are not among the fields of a key.
+func unordered(schema types.Schema, key []rel.Column) (rest []rel.Column) {
+	for _, field := range schema {
+		if !slices.ContainsFunc(key, func(c rel.Column) bool { return c.Name == field.Name }) {
+			rest = append(rest, rel.As(rel.Ident(field.Name), field.Name))
+		}
+	}
+	return rest
+}
+
+func namedStruct(fields []rel.Column) string {
+	parts := make([]string, len(fields))
+	for i, field := range fields {
+		if parts[i] = field.SQL; field.SQL != rel.Ident(field.Name) {
+			parts[i] += " AS " + rel.Ident(field.Name)
+		}
+	}
+	return "struct(" + strings.Join(parts, ", ") + ")"
 }
 
 var reversals = map[types.Kind]string{
 	types.KindBool: "NOT {0}", types.KindInt32: "~{0}", types.KindInt64: "~{0}", types.KindInterval: "~{0}",
-	types.KindFloat32: "NOT isnan({0}), -{0}", types.KindFloat64: "NOT isnan({0}), -{0}",
+	types.KindFloat32: "-{0}", types.KindFloat64: "-{0}",
 	types.KindDate: "~unix_date({0})", types.KindTime: "~unix_micros({0})",
 }
 
