@@ -106,6 +106,12 @@ func (b *bench) againstPlain(ctx context.Context, engine string, a arena) error 
 	return failures
 }
 
+// keepsState passes over a lookup, which holds nothing of the stream.
+func keepsState(step plan.Node) bool {
+	join, ok := step.(*plan.Join)
+	return step.Props().State != plan.Stateless && (!ok || join.Strategy != plan.Lookup)
+}
+
 // A match is an arena with its input.
 type match struct {
 	arena          arena
@@ -136,7 +142,7 @@ func (m match) measure(ctx context.Context, query queries.Query) (s standing, er
 	if err != nil {
 		return s, err
 	}
-	if slices.ContainsFunc(compiled.Plan.Steps, func(step plan.Node) bool { return step.Props().State != plan.Stateless }) {
+	if slices.ContainsFunc(compiled.Plan.Steps, keepsState) {
 		forms = append(forms, plainUntuned)
 	}
 	s = standing{map[form]time.Duration{}, want.rows()}
