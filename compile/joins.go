@@ -34,7 +34,7 @@ func beside(left *scope, st *stage, right *scope, tables [2]tree.Table, site pla
 		right = project(right.node, site, passing(right.columns), names)
 	}
 	j := &joining{site: site, left: st, right: newStage(right.node, site), both: &scope{}, split: len(left.columns), onRight: map[string]bool{}}
-	j.right.names = names.reserve(right.node.Props().Schema)
+	j.right.names = names.Reserve(right.node.Props().Schema)
 	for _, field := range right.node.Props().Schema {
 		j.onRight[field.Name] = true
 	}

@@ -110,7 +110,7 @@ func (r *resolver) top(t *tree.Top, in *scope) *scope {
 	if declared[0].Type != types.Int64 {
 		r.refuse(t.Site, "the rank %q is declared %s, but a rank is an int64", declared[0].Name, declared[0].Type)
 	}
-	step.Rank = st.namer().take(declared[0].Name)
+	step.Rank = st.namer().Take(declared[0].Name)
 	return in.with(r.topN(step, in, st), declared[0].Name, step.Rank)
 }
 

@@ -12,6 +12,8 @@ type resolver struct {
 	*compilation
 	scopes  map[tree.Table]*scope
 	sources map[string]*tree.Source
+	// opened holds the unions that have been flattened into another.
+	opened map[*tree.Union]bool
 	// depth is how deep inside an expression the resolver is.
 	depth int
 }

@@ -152,7 +152,7 @@ func (r *resolver) unnest(t *tree.Unnest, in *scope) *scope {
 		r.refuse(t.Site, "column %q is declared %s, but the array's elements are %s", as.Name, as.Type, array.Type.Elem())
 		return nil
 	}
-	step := &plan.Unnest{Properties: at(t.Site), Array: st.column("elements", array).Column, As: st.namer().take(as.Name)}
+	step := &plan.Unnest{Properties: at(t.Site), Array: st.column("elements", array).Column, As: st.namer().Take(as.Name)}
 	step.Input = st.flush()
 	return in.with(plan.Derive(step), as.Name, step.As)
 }

@@ -12,13 +12,17 @@ import (
 // branches flattens a union of unions, so that one built in a loop is a single step.
 func (r *resolver) branches(t *tree.Union) []tree.Table {
 	var branches []tree.Table
-	opened := map[*tree.Union]bool{}
+	// Flattening a shared union again at each use is quadratic, which only a small job can afford.
+	const fewSteps = 1000
+	if r.used[steps] < fewSteps || r.opened == nil {
+		r.opened = map[*tree.Union]bool{}
+	}
 	for stack := []tree.Table{t}; len(stack) > 0; {
 		next := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		// One that is met again stays a step, or repeated doubling would be exponential.
-		if union, ok := next.(*tree.Union); ok && !opened[union] && r.scopes[union] == nil {
-			opened[union] = true
+		if union, ok := next.(*tree.Union); ok && (union == t || !r.opened[union]) && r.scopes[union] == nil {
+			r.opened[union] = true
 			stack = append(stack, union.Inputs...)
 		} else {
 			branches = append(branches, next)
@@ -100,7 +104,7 @@ func unionOf(site plan.Site, inputs []*scope, names []string, values [][]*plan.E
 		for j, name := range names {
 			items[j] = item{values[i][j], &column{name: name}}
 		}
-		step.Branches = append(step.Branches, project(in.node, site, items, namer{}).node)
+		step.Branches = append(step.Branches, project(in.node, site, items, plan.Namer{}).node)
 	}
 	return scopeOf(plan.Derive(step))
 }

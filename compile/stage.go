@@ -2,39 +2,17 @@ package compile
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/egret/egret/compile/plan"
 	"github.com/egret/egret/expr/types"
 )
-
-// namer hands out column names that differ in more than letter case. It maps
-// each one taken to the last number that was put after it.
-type namer map[string]int
-
-func (n namer) reserve(schema types.Schema) namer {
-	for _, field := range schema {
-		n[fold(field.Name)] = 1
-	}
-	return n
-}
-
-func (n namer) take(want string) string {
-	name, base := want, fold(want)
-	for key := base; n[key] > 0; key = fold(name) {
-		n[base]++
-		name = want + "_" + strconv.Itoa(n[base])
-	}
-	n[fold(name)] = max(n[fold(name)], 1)
-	return name
-}
 
 // stage gathers what must be computed ahead of a step: its keys and operands as
 // plain columns, then any calls over frames.
 type stage struct {
 	node    plan.Node
 	site    plan.Site
-	names   namer
+	names   plan.Namer
 	pending []plan.Output
 	columns map[*plan.Expr]*plan.Expr
 	overs   []*pendingOver
@@ -42,16 +20,16 @@ type stage struct {
 
 func newStage(node plan.Node, site plan.Site) *stage { return &stage{node: node, site: site} }
 
-func (s *stage) namer() namer {
+func (s *stage) namer() plan.Namer {
 	if s.names == nil {
-		s.names = namer{}.reserve(s.node.Props().Schema)
+		s.names = plan.Namer{}.Reserve(s.node.Props().Schema)
 	}
 	return s.names
 }
 
 // output names e, and returns it with the column that will hold it.
 func (s *stage) output(want string, e *plan.Expr) (plan.Output, *plan.Expr) {
-	name := s.namer().take(want)
+	name := s.namer().Take(want)
 	return plan.Output{Name: name, Expr: e}, plan.Column(types.Field{Name: name, Type: e.Type, NotNull: e.NotNull})
 }
 
@@ -102,7 +80,7 @@ func passing(columns []*column) []item {
 
 // project computes items over node. Each takes the user's name for it, unless
 // names has that already.
-func project(node plan.Node, site plan.Site, items []item, names namer) *scope {
+func project(node plan.Node, site plan.Site, items []item, names plan.Namer) *scope {
 	step := &plan.Project{Properties: at(site), Input: node, Outputs: make([]plan.Output, len(items))}
 	s := &scope{node: step, columns: make([]*column, len(items))}
 	for _, firstChoice := range []bool{true, false} {
@@ -114,7 +92,7 @@ func project(node plan.Node, site plan.Site, items []item, names namer) *scope {
 			if want == "" {
 				want = it.value.Column
 			}
-			name := names.take(want)
+			name := names.Take(want)
 			step.Outputs[i], s.columns[i] = plan.Output{Name: name, Expr: it.value}, it.seen
 			if it.seen.ref == it.value && it.value.Column == name {
 				continue
@@ -153,7 +131,7 @@ func reshape(in *scope, node plan.Node, site plan.Site, items []item) *scope {
 		items = append(items, item{node.Props().Column(name), unseen})
 	}
 
-	s := project(node, site, items, make(namer, len(items)))
+	s := project(node, site, items, make(plan.Namer, len(items)))
 	s.orderSite = in.orderSite
 	for _, key := range in.order {
 		key.Column = s.columns[slices.IndexFunc(items, func(it item) bool { return it.value.Column == key.Column })].ref.Column
@@ -169,7 +147,7 @@ func (r *resolver) exposed(s *scope, site plan.Site, what string, extra ...item)
 	if !r.spendOnColumns(site, columns, s.node.Props().Schema) || !r.exposable(visible, site, what) {
 		return nil
 	}
-	return project(s.node, site, append(passing(visible), extra...), make(namer, len(visible)))
+	return project(s.node, site, append(passing(visible), extra...), make(plan.Namer, len(visible)))
 }
 
 // exposable reports whether an engine can tell the columns apart by the user's names.

@@ -78,7 +78,7 @@ func (r *resolver) window(t *tree.Window, in *scope) *scope {
 		}
 		places = append(places, place)
 	}
-	s := project(in.node, t.Site, items, namer{}.reserve(windowColumns))
+	s := project(in.node, t.Site, items, plan.Namer{}.Reserve(windowColumns))
 
 	when = s.columns[places[0]].ref
 	step := &plan.Window{Properties: at(t.Site), WindowSpec: spec, Input: s.node, Time: when.Column, Timed: true}

@@ -66,3 +66,26 @@ func subset(part, whole []string) bool {
 	}
 	return !slices.ContainsFunc(part, func(name string) bool { return !has(name) })
 }
+
+// Namer hands out column names that differ in more than letter case. It maps
+// each one taken to the last number that was put after it.
+type Namer map[string]int
+
+// Reserve marks the names of a schema as taken, and returns n.
+func (n Namer) Reserve(schema types.Schema) Namer {
+	for _, field := range schema {
+		n[strings.ToLower(field.Name)] = 1
+	}
+	return n
+}
+
+// Take returns a name like want that was not taken, and now is.
+func (n Namer) Take(want string) string {
+	name, base := want, strings.ToLower(want)
+	for key := base; n[key] > 0; key = strings.ToLower(name) {
+		n[base]++
+		name = want + "_" + strconv.Itoa(n[base])
+	}
+	n[strings.ToLower(name)] = max(n[strings.ToLower(name)], 1)
+	return name
+}

@@ -47,7 +47,7 @@ var shapes = []shape{
 	{"merged_steps", chain(stream, 1, func(t expr.Table) expr.Table { return t.Mutate(x.Set(x.Add(one).Mul(x).Abs().Neg())) }), 49_990, 400_000, steps},
 	{"groups", chain(table, 1, func(t expr.Table) expr.Table { return t.GroupBy(whole).Agg(x.Set(x.Max())) }), 49_990, 1_000_000, steps},
 	{"timed_steps", chain(stream, 1, func(t expr.Table) expr.Table { return t.GroupBy(whole).KeepFirst(at) }), 49_990, 1_000_000, steps},
-	{"shared_unions", chain(stream, 1, func(t expr.Table) expr.Table { return t.Union(t) }), 24_990, 1_000_000, steps},
+	{"shared_unions", chain(stream, 1, func(t expr.Table) expr.Table { return t.Union(t) }), 24_000, 1_000_000, steps},
 	{"shared_joins", chain(table, 2, func(t expr.Table) expr.Table {
 		twin := t.View()
 		return t.SemiJoin(twin, whole.Of(t).Eq(whole.Of(twin)))

@@ -30,7 +30,7 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 		}
 	}
 	exists := n.Kind == plan.Semi || n.Kind == plan.Anti
-	tangled := exists && slices.ContainsFunc(plan.Walk(n.Left, n.Right), l.correlates)
+	tangled := exists && (l.tangled(n.Left) || l.tangled(n.Right))
 	if _, keys := n.KeyColumns(); tangled && n.Kind == plan.Semi && n.Residual == nil && len(keys) > 0 && !l.streaming {
 		copied.Kind, copied.Right = plan.Inner, plan.Derive(&plan.Aggregate{Input: n.Right, Keys: slices.Compact(slices.Sorted(slices.Values(keys)))})
 	}
@@ -53,6 +53,16 @@ func (l *lowering) join(n *plan.Join) *sqlgen.Select {
 		s.Where = append(s.Where, s.Column(unmatched)+" IS NULL")
 	}
 	return only(s, n.Schema)
+}
+
+// tangled reports whether a step, or one that leads to it, correlates.
+func (l *lowering) tangled(step plan.Node) bool {
+	is, known := l.tangles[step]
+	if !known {
+		is = l.correlates(step) || slices.ContainsFunc(step.Inputs(), func(input *plan.Node) bool { return l.tangled(*input) })
+		l.tangles[step] = is
+	}
+	return is
 }
 
 // correlates reports whether Flink may plan a step as a correlated join, which

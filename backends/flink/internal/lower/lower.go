@@ -49,6 +49,8 @@ type lowering struct {
 	// ownColumns counts the columns that were added to cut Calcs.
 	ownColumns int
 	flows      map[plan.Node]flow
+	// tangles remembers what tangled has found.
+	tangles map[plan.Node]bool
 	// timed holds the steps whose rows only reach sinks through one that waits for a watermark.
 	timed map[plan.Node]bool
 }
@@ -65,7 +67,7 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 		settings:  map[string]string{}, tables: map[string]bool{}, reads: map[tableKey]sqlgen.Select{},
 		forms: map[*plan.Source]form{}, calcs: map[string]calc{}, flows: map[plan.Node]flow{}, timed: timedSteps(p),
 	}
-	l.Override = l.step
+	l.Override, l.tangles = l.step, map[plan.Node]bool{}
 	l.checkFlows()
 	l.declareFunctions()
 	for _, sink := range p.Sinks {

@@ -39,15 +39,28 @@ type extended struct {
 	step   plan.Node
 	taken  types.Schema
 	helper []plan.Output
+	// floats holds the step's float columns, and names hands out the names of helpers.
+	floats map[string]types.Field
+	names  plan.Namer
 }
 
 // extend starts on helpers for a step. Their names are not those of others either.
 func extend(step plan.Node, others ...types.Field) *extended {
-	return &extended{step: step, taken: slices.Concat(step.Props().Schema, others)}
+	x := &extended{step: step, taken: slices.Concat(step.Props().Schema, others), floats: map[string]types.Field{}}
+	for _, field := range step.Props().Schema {
+		if field.Type.IsFloat() {
+			x.floats[field.Name] = field
+		}
+	}
+	return x
 }
 
 func (x *extended) add(column, suffix, template string, t types.Type) string {
-	return x.compute(column+suffix, raw(template, t, x.step.Props().Column(column)))
+	field, found := x.floats[column]
+	if !found {
+		field, _ = x.step.Props().Schema.Field(column)
+	}
+	return x.compute(column+suffix, raw(template, t, plan.Column(field)))
 }
 
 // constant adds a string that the optimizer cannot take for a constant.
@@ -56,13 +69,16 @@ func (x *extended) constant(text string) string {
 }
 
 func (x *extended) compute(base string, e *plan.Expr) string {
-	name := plan.FreshName(x.taken, base)
+	if x.names == nil {
+		x.names = plan.Namer{}.Reserve(x.taken)
+	}
+	name := x.names.Take(base)
 	x.taken = append(x.taken, types.Field{Name: name})
 	x.helper = append(x.helper, plan.Output{Name: name, Expr: e})
 	return name
 }
 
-func (x *extended) isFloat(column string) bool { return x.step.Props().Column(column).Type.IsFloat() }
+func (x *extended) isFloat(column string) bool { return x.floats[column].Type.IsFloat() }
 
 // key returns the column by which to group or join in place of the given one.
 func (x *extended) key(column string) string {

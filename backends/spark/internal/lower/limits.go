@@ -7,16 +7,37 @@ import (
 
 	"github.com/egret/egret/backends/spark/internal/pb"
 	"github.com/egret/egret/backends/spark/internal/rel"
+	"github.com/egret/egret/compile/plan"
 )
 
 const (
 	// mostDepth stays below the chains that overflow the stack of a default server.
 	mostDepth = 250
+	// mostSteps is a depth of the plan that is refused without the work of lowering it.
+	mostSteps = 4 * mostDepth
 	// mostRelations bounds a query once Spark has put its views in place.
 	mostRelations = 20_000
 	// mostBytes stays below the server's default limit on a request.
 	mostBytes = 120 << 20
 )
+
+const remedy = "write an intermediate result to a sink, and go on from it in a second job"
+
+func checkDepth(p *plan.Plan) error {
+	if len(p.Steps) <= mostSteps {
+		return nil
+	}
+	depths := make(map[plan.Node]int, len(p.Steps))
+	for _, step := range p.Steps {
+		for _, input := range step.Inputs() {
+			depths[step] = max(depths[step], depths[*input]+1)
+		}
+		if depths[step] > mostSteps {
+			return plan.Refuse(step.Props().Site, "the job is more than %d steps deep, which would overflow Spark's stack", mostSteps).Instead(remedy)
+		}
+	}
+	return nil
+}
 
 type size struct{ depth, relations int }
 
@@ -63,7 +84,6 @@ func (l *lowering) checkSizes() {
 		return sizes[r]
 	}
 	check := func(r *pb.Relation) {
-		const remedy = "write an intermediate result to a sink, and go on from it in a second job"
 		site := l.plan.Sinks[0].Site
 		switch total := measure(r); {
 		case total.depth > mostDepth:

@@ -66,6 +66,9 @@ func (t table) over(r *pb.Relation) table {
 
 // Lower returns the program for a plan, or every reason to refuse it.
 func Lower(p *plan.Plan, options backends.Options, server Server) (*Program, error) {
+	if err := checkDepth(p); err != nil {
+		return nil, err
+	}
 	server.State = cmp.Or(server.State, options.State, "<spark.sql.warehouse.dir>/egret")
 	l := &lowering{
 		plan: p, options: options, server: server, program: &Program{Stream: !p.Bounded()},
