@@ -162,6 +162,7 @@ func (f *Fetched) addRecords(batch recordBatch) error {
 	}
 	f.Size += len(plain)
 	in := wire{rest: plain}
+	f.Records = slices.Grow(f.Records, max(0, min(int(batch.count), fetchBytes/64)))
 	for range batch.count {
 		fields := wire{rest: in.take(int(in.varint()))}
 		fields.take(1) // attributes

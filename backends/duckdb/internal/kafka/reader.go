@@ -16,6 +16,8 @@ import (
 const (
 	longPoll   = 5 * time.Second
 	fetchBytes = 1 << 20
+	// gather is how long the fetches of a backlog pile up, since each batch has a fixed cost.
+	gather = 300 * time.Millisecond
 )
 
 // Fetched is what one fetch of a partition gave.
@@ -44,12 +46,13 @@ type Reader[T any] struct {
 	waiting      []T
 	size, budget int
 	taken        chan struct{} // closed and replaced by each Take
+	takenAt      time.Time
 	err          error
 }
 
 // Read starts reading each partition at its offset, and at 0 any that is not
 // listed or is added later. Each partition has a goroutine, which calls decode.
-// The reader holds about budget bytes at most, and calls wake whenever Take has something new.
+// The reader holds about budget bytes at most, and calls wake when Take is worth calling.
 func Read[T any](ctx context.Context, t *Topic, from Offsets, decode func(Fetched) (decoded T, size int), budget int, wake func()) (*Reader[T], error) {
 	count, err := t.partitions(ctx)
 	if err != nil {
@@ -74,7 +77,7 @@ func (r *Reader[T]) Take(budget int) (fetched []T, partitions int, err error) {
 	defer r.mutex.Unlock()
 	fetched, r.waiting, r.size, r.budget = r.waiting, nil, 0, budget
 	close(r.taken)
-	r.taken = make(chan struct{})
+	r.taken, r.takenAt = make(chan struct{}), time.Now()
 	return fetched, r.partitions, r.err
 }
 
@@ -158,8 +161,11 @@ func (r *Reader[T]) offer(ctx context.Context, fetched Fetched) error {
 	r.waiting = append(r.waiting, decoded)
 	r.size += size
 	full, taken := r.size >= r.budget, r.taken
+	due := full || fetched.Lag == 0 || time.Since(r.takenAt) >= gather
 	r.mutex.Unlock()
-	r.wake()
+	if due {
+		r.wake()
+	}
 	if full {
 		select {
 		case <-taken:
