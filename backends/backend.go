@@ -164,7 +164,7 @@ func (b *Backend) Drop(ctx context.Context, name string) error {
 }
 
 func (b *Backend) connectFor(ctx context.Context, job string) (Engine, error) {
-	if err := ValidateJobName(job); err != nil {
+	if err := validateJobName(job); err != nil {
 		return nil, err
 	}
 	return b.connect(ctx)

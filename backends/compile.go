@@ -59,7 +59,7 @@ func compileFor(job expr.Job, profile Profile, options RunOptions) (*Compiled, e
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(ValidateJobName(p.Name), checkGoTypes(p), profile.checkTexts()); err != nil {
+	if err := errors.Join(validateJobName(p.Name), checkGoTypes(p), profile.checkTexts()); err != nil {
 		return nil, err
 	}
 	if p.Bounded() {

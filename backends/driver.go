@@ -83,7 +83,7 @@ type Target struct {
 }
 
 // An Engine is an open client. It is safe for concurrent use, and every method
-// honours its context. Job names have passed [ValidateJobName].
+// honours its context. Job names are safe as names of folders.
 type Engine interface {
 	// Start begins a job, resuming from its saved state, and returns while it
 	// runs. The job outlives ctx. On failure nothing is left half created. It

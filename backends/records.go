@@ -17,8 +17,8 @@ import (
 
 var jobName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$`)
 
-// ValidateJobName refuses a name that is not safe as the name of a folder.
-func ValidateJobName(name string) error {
+// validateJobName refuses a name that is not safe as the name of a folder.
+func validateJobName(name string) error {
 	if !jobName.MatchString(name) {
 		return Refusef("%q cannot name a job: use up to 100 letters, digits, underscores, dashes and dots, starting with a letter or digit", name)
 	}
@@ -30,7 +30,7 @@ func ValidateJobName(name string) error {
 type Records struct{ Dir string }
 
 func (r Records) path(job, extension string) (string, error) {
-	return filepath.Join(r.Dir, job+extension), ValidateJobName(job)
+	return filepath.Join(r.Dir, job+extension), validateJobName(job)
 }
 
 // Load returns a job's record, or [ErrNotFound].

@@ -84,7 +84,7 @@ func FuzzAJobNameStaysInItsFolder(f *testing.F) {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		if path := filepath.Join("state", name); ValidateJobName(name) == nil && (filepath.Dir(path) != "state" || filepath.Base(path) != name) {
+		if path := filepath.Join("state", name); validateJobName(name) == nil && (filepath.Dir(path) != "state" || filepath.Base(path) != name) {
 			t.Errorf("%q was accepted, and leads to %s", name, path)
 		}
 	})

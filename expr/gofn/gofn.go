@@ -44,7 +44,13 @@ func Log(value, x expr.Num) expr.Num { return value.FillNull(expr.If(x.Eq(zero),
 
 // Pow is [math.Pow], but for the sign of the infinity that -0 gives.
 func Pow(x, y expr.Num) expr.Num {
-	return expr.If(x.Eq(lit.Int(1)), x, x.Pow(y).FillNull(expr.If(x.Eq(zero), inf, nan)))
+	one := lit.Float(1)
+	isOne := x.Eq(one).Or(y.Eq(zero)).Or(x.Abs().Eq(one).And(y.IsInf()))
+	undefined := expr.When(x.IsNaN().Or(y.IsNaN()), nan).
+		When(x.Eq(zero), inf).
+		When(x.IsInf().Or(y.IsInf()), x.Abs().Pow(y)).
+		Else(nan)
+	return expr.If(isOne, one, x.Pow(y).FillNull(undefined))
 }
 
 // Trunc is [math.Trunc].

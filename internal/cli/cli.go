@@ -55,8 +55,21 @@ func Execute(ctx context.Context, job expr.Job, args []string, stdout, stderr io
 		_, _ = fmt.Fprintf(stderr, "%v\nFor usage, run: %s --help\n", err, command.CommandPath())
 		return ExitRefused
 	}
-	_, _ = fmt.Fprintln(stderr, err)
+	_, _ = fmt.Fprintf(stderr, "%v\n%s", err, advice(err))
 	return exitCode(ctx, err)
+}
+
+// advice says what to do about the errors whose text comes from an engine or the network.
+func advice(err error) string {
+	switch {
+	case errors.Is(err, backends.ErrNotFound):
+		return "Run the job first, or give the --profile that it was started with.\n"
+	case errors.Is(err, backends.ErrUnauthorized):
+		return "Check the username, password or token, and the variables that hold them.\n"
+	case errors.Is(err, backends.ErrUnreachable):
+		return "Check that the server runs, and its address and TLS in the profile.\n"
+	}
+	return ""
 }
 
 // doubleDashes lets a flag have one dash, as it may in Go's own tools. The
@@ -78,7 +91,7 @@ func exitCode(ctx context.Context, err error) int {
 	switch {
 	case failed:
 		return ExitFailed
-	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+	case errors.Is(err, errInterrupted), ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return ExitInterrupted
 	case errors.Is(err, backends.ErrRefused):
 		return ExitRefused

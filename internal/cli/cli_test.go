@@ -121,7 +121,7 @@ func TestChoosingAProfile(t *testing.T) {
 func TestAJobsLife(t *testing.T) {
 	setUp(t)
 	ctx := t.Context()
-	expect(ctx, t, "status", ExitNotFound)
+	expect(ctx, t, "status", ExitNotFound, "--profile that it was started with")
 	expect(ctx, t, "--detach", 0, "msg=started")
 	expect(ctx, t, "run --detach", ExitRefused, "already running")
 	expect(ctx, t, "status", 0, "state      running")
@@ -179,10 +179,10 @@ func TestTheLiveLineStaysBelowOtherOutput(t *testing.T) {
 		t.Errorf("one reading gave the rate %d", *rate)
 	}
 	line.show(status, meter.rate(status.RowsIn, start.Add(2*time.Second)))
-	_, _ = line.above(&terminal).Write([]byte("a row\n"))
+	terminalLogger(line.above(&terminal)).Info("hello")
 	line.end()
 	const text = "running  [██████░░░░░░] 50%  2 late  3.0M in  500.0k rows/s  watermark 2024-03-01T12:00:00Z"
-	if diff := cmp.Diff(eraseLine+text+eraseLine+"a row\n"+text+eraseLine, terminal.String()); diff != "" {
+	if diff := cmp.Diff(eraseLine+text+eraseLine+"msg=hello\n"+text+eraseLine, terminal.String()); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -105,6 +105,16 @@ func (l *liveLine) draw(text string) {
 	_, _ = io.WriteString(l.terminal, eraseLine+text)
 }
 
+// terminalLogger leaves out what a person who is watching does not need, so that lines seldom wrap.
+func terminalLogger(w io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+		if attr.Key == slog.TimeKey || attr.Key == slog.LevelKey && attr.Value.String() == slog.LevelInfo.String() {
+			return slog.Attr{}
+		}
+		return attr
+	}}))
+}
+
 // above returns a writer whose lines scroll above the live one.
 func (l *liveLine) above(w io.Writer) io.Writer { return aboveLine{l, w} }
 

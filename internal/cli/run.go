@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -12,6 +13,8 @@ import (
 )
 
 const statusTimeout = 10 * time.Second
+
+var errInterrupted = errors.New("interrupted before the end of its input")
 
 func (a *app) runCommand() *cobra.Command {
 	command := a.command("run", "Stream until interrupted, resuming from saved state", a.run)
@@ -28,7 +31,7 @@ func (a *app) run(ctx context.Context, profile backends.Profile) error {
 	}
 	var progress display = &logDisplay{log: profile.Log}
 	if line, ok := newLiveLine(a.stderr); ok && !a.json {
-		progress, profile.Output, profile.Log = line, line.above(a.stdout), a.logger(line.above(a.stderr))
+		progress, profile.Output, profile.Log = line, line.above(a.stdout), terminalLogger(line.above(a.stderr))
 	}
 	log := profile.Log
 	return withBackend(profile, func(backend *backends.Backend) error {
@@ -64,7 +67,11 @@ func follow(ctx context.Context, job *backends.Job, mode backends.Mode, progress
 	interrupted := err != nil && ctx.Err() != nil
 	finishing := context.WithoutCancel(ctx)
 	if interrupted {
-		log.Info("stopping at a checkpoint; interrupt again to exit at once")
+		stopping := "stopping at a checkpoint"
+		if mode == backends.Batch {
+			stopping = "stopping"
+		}
+		log.Info(stopping + "; interrupt again to exit at once")
 		if err = job.Stop(finishing); err == nil {
 			err = job.Wait(finishing)
 		}
@@ -74,7 +81,7 @@ func follow(ctx context.Context, job *backends.Job, mode backends.Mode, progress
 	case err != nil || mode == backends.Stream || state == backends.Finished:
 		return err
 	case interrupted:
-		return fmt.Errorf("job %s was interrupted before the end of its input: %w", job.Name(), ctx.Err())
+		return fmt.Errorf("job %s was %w", job.Name(), errInterrupted)
 	case mode == backends.Batch && state == backends.Stopped:
 		return fmt.Errorf("job %s was stopped before the end of its input, so its output is incomplete", job.Name())
 	}

@@ -82,6 +82,14 @@ func RoundedExpr(x expr.Operand[expr.Num]) expr.Num {
 	return expr.When(x2.NotNull(), result).ElseNull()
 }
 
+// PowerExpr is [Power] as an expression. It is NULL where an operand is.
+func PowerExpr(x expr.Operand[expr.Num], y expr.Operand[expr.Num]) expr.Num {
+	x2 := expr.ValueOf(x).Cast(types.Float64)
+	y2 := expr.ValueOf(y).Cast(types.Float64)
+	result := gofn.Pow(x2, y2).Cast(types.Float64)
+	return expr.When(x2.NotNull().And(y2.NotNull()), result).ElseNull()
+}
+
 // SizeExpr is [Size] as an expression. It is NULL where an operand is.
 func SizeExpr(s expr.Operand[expr.Str]) expr.Num {
 	s2 := expr.ValueOf(s)

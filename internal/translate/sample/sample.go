@@ -77,6 +77,11 @@ func Rounded(x float64) float64 {
 	return math.Round(x) + math.Trunc(x/3) + math.Floor(x)*math.Ceil(x) + math.Mod(math.Abs(x), 8)
 }
 
+// Power meets each special case of math.Pow.
+//
+//egret:func
+func Power(x, y float64) float64 { return math.Pow(x, y) }
+
 // Size counts both bytes and code points.
 //
 //egret:func

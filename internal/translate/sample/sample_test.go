@@ -33,8 +33,9 @@ var (
 
 func inputs(count int) []input {
 	random := rand.New(rand.NewPCG(7, 7))
+	edges := []float64{0, 1, -1, 2.5, -2.5, -3, 0.49999999999999994, 1e15, math.NaN(), math.Inf(1), math.Inf(-1)}
 	float := func() float64 {
-		if edges := []float64{0, 2.5, -2.5, 0.49999999999999994, 1e15, math.NaN(), math.Inf(1)}; random.IntN(3) == 0 {
+		if random.IntN(3) == 0 {
 			return edges[random.IntN(len(edges))]
 		}
 		return random.NormFloat64() * 30
@@ -51,6 +52,9 @@ func inputs(count int) []input {
 			ID: int64(i), N: new(random.Int64N(2000) - 500), M: new(random.Int64N(9) - 4), Small: random.Int32N(1<<20) - 1<<19,
 			X: float(), Y: float(), S: text.String(), Flag: random.IntN(2) == 0, T: instant(), U: instant(),
 		}
+	}
+	for i := range len(edges) * len(edges) {
+		rows[i].X, rows[i].Y = edges[i/len(edges)], edges[i%len(edges)]
 	}
 	rows[0].N = nil
 	return rows
@@ -77,6 +81,7 @@ var functions = []struct {
 	{ShippingExpr(x, flag).As("Shipping"), func(in input) types.Value { return types.Float64Value(Shipping(in.X, in.Flag)) }},
 	{RatioExpr(x, y).As("Ratio"), func(in input) types.Value { return types.Float64Value(Ratio(in.X, in.Y)) }},
 	{RoundedExpr(x).As("Rounded"), func(in input) types.Value { return types.Float64Value(Rounded(in.X)) }},
+	{PowerExpr(x, y).As("Power"), func(in input) types.Value { return types.Float64Value(Power(in.X, in.Y)) }},
 	{SizeExpr(s).As("Size"), func(in input) types.Value { return types.Int64Value(int64(Size(in.S))) }},
 	{DomainExpr(s).As("Domain"), func(in input) types.Value { return types.StringValue(Domain(in.S)) }},
 	{BucketExpr(small).As("Bucket"), func(in input) types.Value { return types.Int32Value(Bucket(in.Small)) }},
@@ -92,7 +97,7 @@ func same(got, want types.Value) bool {
 }
 
 func TestExpressionsAgreeWithGo(t *testing.T) {
-	in := inputs(120)
+	in := inputs(200)
 	outputs := []expr.Output{id}
 	for _, f := range functions {
 		outputs = append(outputs, f.output)
