@@ -80,7 +80,14 @@ func parseRegexp(pattern string) (*syntax.Regexp, *tree.Value) {
 	if err != nil {
 		return nil, mistake("the pattern is not RE2: %v", err)
 	}
+	if matchesEmpty(re) && hasNonBoundary(re) {
+		return nil, mistake(`the pattern %q has \B and can match the empty string, which engines also find inside a character; make it match some text`, pattern)
+	}
 	return re, text(pattern)
+}
+
+func hasNonBoundary(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpNoWordBoundary || slices.ContainsFunc(re.Sub, hasNonBoundary)
 }
 
 func matchesEmpty(re *syntax.Regexp) bool {
