@@ -44,8 +44,7 @@ func (t Table) Rename(column Column, to string) Table {
 }
 
 // Filter keeps the rows where every predicate is true. A predicate can stop the
-// job only on rows that those before it have kept, and likewise earlier filters
-// with no subquery or Over, if only columns were changed in between. Exists and
+// job only on rows that earlier steps and predicates have kept. Exists and
 // InTable count as coming last; Scalar and Over are computed first, for every row.
 func (t Table) Filter(predicates ...Operand[Bool]) Table {
 	return Table{&tree.Filter{Step: step(t.t), Predicates: nodesOf(predicates)}}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,5 +54,20 @@ func TestKafkaPrograms(t *testing.T) {
 			profile.State = "/var/lib/egret" // In place of a path in this checkout.
 		}
 		golden.Check(t, job(), golden.Profile(profile), golden.Backends(name))
+	}
+}
+
+func TestTheReadmeShowsWhatTheJobBecomes(t *testing.T) {
+	readme, err := os.ReadFile("../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for language, line := range map[string]string{"sql": "compile --profile flink", "mermaid": "explain --mermaid --profile sample"} {
+		var printed strings.Builder
+		code := egret.Execute(t.Context(), job(), strings.Fields(line), &printed, &printed)
+		block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(readme)
+		if code != 0 || block == nil || !strings.Contains(printed.String(), string(block[1])) {
+			t.Errorf("the README's %s is not in what %q prints:\n%s", language, line, &printed)
+		}
 	}
 }
