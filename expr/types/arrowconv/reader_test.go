@@ -26,8 +26,12 @@ func TestRecordReaderFreesOnce(t *testing.T) {
 		reader := arrowconv.NewRecordReader(schema, func(yield func(arrow.Record, error) bool) {
 			open = true
 			defer func() { open = false }()
-			row := []types.Row{{types.Int64Value(1)}}
-			if yield(arrowconv.Record(schema, row)) && yield(arrowconv.Record(schema, row)) && c.reading != nil && yield(nil, c.reading) {
+			for n := range int64(2) {
+				if !yield(arrowconv.Record(schema, []types.Row{{types.Int64Value(n)}})) {
+					return
+				}
+			}
+			if c.reading != nil && yield(nil, c.reading) {
 				t.Errorf("%s: it reads on after an error", name)
 			}
 		}, func() error {
