@@ -22,7 +22,7 @@ type engine struct {
 	// cores is the size of the cluster, or 0 until it is known.
 	cores atomic.Int64
 
-	// alive ends the jobs that this process drives, and driving waits for them.
+	// alive ends the jobs that this process drives, and driving waits for them and for releases.
 	alive   context.Context
 	close   context.CancelFunc
 	driving sync.WaitGroup

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -31,10 +32,12 @@ func (e *engine) prepare(ctx context.Context, session *connect.Session, d backen
 	if !ok {
 		return nil, server, errors.New("the program was not lowered for Spark")
 	}
-	if err := e.sizeShuffles(ctx, session, program.Stream); err != nil {
+	settings, err := e.sizeShuffles(ctx, session, program.Stream)
+	if err != nil {
 		return nil, server, err
 	}
-	if err := session.Set(ctx, program.Settings); err != nil {
+	maps.Copy(settings, program.Settings)
+	if err := session.Set(ctx, settings); err != nil {
 		return nil, server, fmt.Errorf("apply the settings: %w", err)
 	}
 	if !program.Stream && len(program.Folders)+len(program.Checks) == 0 {
@@ -57,20 +60,20 @@ func (e *engine) prepare(ctx context.Context, session *connect.Session, d backen
 	if err := group.Wait(); err != nil {
 		return nil, server, err
 	}
-	program, err := lower.Lower(d.Plan, d.Options, server)
+	program, err = lower.Lower(d.Plan, d.Options, server)
 	return program, server, err
 }
 
-// sizeShuffles replaces Spark's 200 partitions, each of which costs a stream a
-// state store in every micro-batch. The job's own settings are applied after it.
-func (e *engine) sizeShuffles(ctx context.Context, session *connect.Session, stream bool) error {
-	if current, err := session.Get(ctx, shufflePartitions); err != nil || current != defaultShufflePartitions {
-		return err
-	}
-	master, err := session.Get(ctx, "spark.master")
+// sizeShuffles returns the setting that replaces Spark's 200 partitions, each of
+// which costs a stream a state store in every micro-batch. A job's own overrides it.
+func (e *engine) sizeShuffles(ctx context.Context, session *connect.Session, stream bool) (map[string]string, error) {
+	const masterKey = "spark.master"
+	current, err := session.GetAll(ctx, shufflePartitions, masterKey)
+	master := current[masterKey]
 	local := master == "local" || strings.HasPrefix(master, "local[")
-	if err != nil || (!local && !stream) { // on a cluster a batch merges its small partitions by itself
-		return err
+	// On a cluster a batch merges its small partitions by itself.
+	if err != nil || current[shufflePartitions] != defaultShufflePartitions || (!local && !stream) {
+		return map[string]string{}, err
 	}
 	if threads := number(strings.TrimSuffix(strings.TrimPrefix(master, "local["), "]")); threads > 0 {
 		e.cores.Store(threads)
@@ -79,7 +82,7 @@ func (e *engine) sizeShuffles(ctx context.Context, session *connect.Session, str
 		cores, err := numbers(ctx, session, rel.Aggregate(rel.With(rel.Range(1<<16), rel.As("spark_partition_id()", "part")), nil,
 			[]rel.Column{{SQL: "bigint(max(part) + 1)"}}))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		e.cores.Store(cores[0])
 	}
@@ -87,7 +90,7 @@ func (e *engine) sizeShuffles(ctx context.Context, session *connect.Session, str
 	if !local { // the checkpoint fixes the number, so leave the cluster room to grow
 		partitions = max(2*partitions, fewestClusterPartitions)
 	}
-	return session.Set(ctx, map[string]string{shufflePartitions: strconv.FormatInt(partitions, 10)})
+	return map[string]string{shufflePartitions: strconv.FormatInt(partitions, 10)}, nil
 }
 
 func runCheck(ctx context.Context, session *connect.Session, check lower.Check) error {

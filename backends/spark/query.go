@@ -34,7 +34,7 @@ func (e *engine) Query(ctx context.Context, d backends.Deployment) (array.Record
 			}
 		}
 	}, func() error {
-		e.release(ctx, session)
+		e.driving.Go(func() { e.release(ctx, session) }) // the caller need not wait for it
 		return nil
 	}), nil
 }

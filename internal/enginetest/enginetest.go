@@ -53,8 +53,8 @@ func Flink(t testing.TB) string {
 	return require(t, "Flink", engines.EnvFlink)
 }
 
-// FlinkJobManager returns the URL of the JobManager.
-func FlinkJobManager(t testing.TB) string {
+// flinkJobManager returns the URL of the JobManager.
+func flinkJobManager(t testing.TB) string {
 	t.Helper()
 	return require(t, "Flink", engines.EnvJobManager)
 }
@@ -99,7 +99,7 @@ func Profile(t testing.TB, backend string) backends.Profile {
 			"spark.sql.streaming.checkpointFileManagerClass":      "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager",
 		}
 	case "flink":
-		profile.Address, profile.JobManager = Flink(t), FlinkJobManager(t)
+		profile.Address, profile.JobManager = Flink(t), flinkJobManager(t)
 		profile.Checkpoint = time.Second
 	case "risingwave":
 		return backends.Profile{Backend: backend, Address: RisingWave(t), Records: t.TempDir()}

@@ -15,8 +15,8 @@ import (
 	"github.com/egret/egret/expr/types"
 )
 
-// Retention is how long the changes of a console or callback sink wait for their client.
-const Retention = "7 days"
+// retention is how long the changes of a console or callback sink wait for their client.
+const retention = "7 days"
 
 func (l *lowering) sink(sink *plan.Sink) {
 	l.program.guarantees[sink.Name] = backends.AtLeastOnce
@@ -133,9 +133,9 @@ func (l *lowering) subscribe(sink *plan.Sink) {
 	s := l.Sink(sink)
 	s.OrderBy = nil
 	view := l.create(MaterializedView, sink.Name, " AS\n"+l.query(sink.Input, l.forClient(sink, s))+l.emitClause(sink.Input))
-	changes := l.create(Subscription, sink.Name+"_changes", " FROM "+dialect.Quote(view)+" WITH (retention = "+dialect.Text(Retention)+")")
+	changes := l.create(Subscription, sink.Name+"_changes", " FROM "+dialect.Quote(view)+" WITH (retention = "+dialect.Text(retention)+")")
 	l.program.Outputs = append(l.program.Outputs, Output{Sink: sink, Subscription: changes})
-	l.note("RisingWave keeps every row of sink %q in a materialized view, and its undelivered changes for %s.", sink.Name, Retention)
+	l.note("RisingWave keeps every row of sink %q in a materialized view, and its undelivered changes for %s.", sink.Name, retention)
 }
 
 func (l *lowering) createSink(sink *plan.Sink, into string, s *sqlgen.Select, o options, encoding string) {

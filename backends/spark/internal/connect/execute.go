@@ -1,16 +1,14 @@
 package connect
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/google/uuid"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -42,7 +40,7 @@ func (s *Session) Run(ctx context.Context, command *pb.Command) (*pb.ExecutePlan
 // is valid until the next one, unless it is retained.
 func (s *Session) Records(ctx context.Context, relation *pb.Relation) iter.Seq2[arrow.Record, error] {
 	return func(yield func(arrow.Record, error) bool) {
-		var chunks []io.Reader
+		var chunks [][]byte
 		for response, err := range s.execute(ctx, query(relation)) {
 			if err != nil {
 				yield(nil, err)
@@ -52,34 +50,20 @@ func (s *Session) Records(ctx context.Context, relation *pb.Relation) iter.Seq2[
 			if batch == nil {
 				continue
 			}
-			chunks = append(chunks, bytes.NewReader(batch.Data))
+			chunks = append(chunks, batch.Data)
 			if batch.ChunkIndex+1 < batch.NumChunksInBatch {
 				continue
 			}
-			if !decode(io.MultiReader(chunks...), yield) {
+			stream := chunks[0]
+			if len(chunks) > 1 {
+				stream = slices.Concat(chunks...)
+			}
+			if !decode(stream, yield) {
 				return
 			}
 			chunks = nil
 		}
 	}
-}
-
-// decode yields the records of one Arrow stream, and reports whether to go on.
-func decode(stream io.Reader, yield func(arrow.Record, error) bool) bool {
-	reader, err := ipc.NewReader(stream)
-	if err == nil {
-		defer reader.Release()
-		for reader.Next() {
-			if !yield(reader.Record(), nil) {
-				return false
-			}
-		}
-		err = reader.Err()
-	}
-	if err != nil {
-		yield(nil, fmt.Errorf("decode Spark's result: %w", err))
-	}
-	return err == nil
 }
 
 // execute yields each response once, reattaching when the stream ends early or

@@ -82,12 +82,19 @@ func (s *Session) Set(ctx context.Context, settings map[string]string) error {
 
 // Get returns a setting, or "" when it has no value.
 func (s *Session) Get(ctx context.Context, key string) (string, error) {
-	get := &pb.ConfigOperation_GetOption{GetOption: &pb.ConfigGet{Keys: []string{key}}}
+	settings, err := s.GetAll(ctx, key)
+	return settings[key], err
+}
+
+// GetAll is [Session.Get] for several settings.
+func (s *Session) GetAll(ctx context.Context, keys ...string) (map[string]string, error) {
+	get := &pb.ConfigOperation_GetOption{GetOption: &pb.ConfigGet{Keys: keys}}
 	pairs, err := s.config(ctx, &pb.ConfigOperation{Kind: get})
-	if err != nil || len(pairs) == 0 {
-		return "", err
+	settings := map[string]string{}
+	for _, pair := range pairs {
+		settings[pair.Key] = pair.GetValue()
 	}
-	return pairs[0].GetValue(), nil
+	return settings, err
 }
 
 func (s *Session) config(ctx context.Context, operation *pb.ConfigOperation) ([]*pb.KeyValue, error) {

@@ -12,9 +12,6 @@ type Column struct {
 	Metadata string
 }
 
-// Star stands for every column of the input.
-var Star = Column{SQL: "*"}
-
 // As names an expression.
 func As(sql, name string) Column { return Column{SQL: sql, Name: name} }
 
@@ -69,7 +66,7 @@ func Select(input *pb.Relation, columns ...Column) *pb.Relation {
 
 // With adds columns to those of input.
 func With(input *pb.Relation, columns ...Column) *pb.Relation {
-	return Select(input, append([]Column{Star}, columns...)...)
+	return Select(input, append([]Column{{SQL: "*"}}, columns...)...)
 }
 
 // Where keeps the rows for which condition is true.
