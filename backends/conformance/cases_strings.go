@@ -34,6 +34,7 @@ func texts() scalarGroup {
 		is("split_dot", s.Split("."), line{"a.b|c", `["a","b|c"]`}),
 		is("split_bar", s.Split("|"), line{"a.b|c", `["a.b","c"]`}),
 		is("split_long", s.Split("aa"), line{"baaab", `["b","ab"]`}),
+		is("split_piece", s.Split("aa").Index(lit.Int(1)), line{"baaab", "ab"}, line{"aa", ""}, line{"b", null}, line{"", null}),
 		is("split_syntax", s.Split(`\E`), line{`a\Eb`, `["a","b"]`}),
 		is("split_and_join", expr.JoinStrings(s.Split("😀"), "$1"), line{"a😀b", "a$1b"}),
 		is("md5", s.MD5(), line{"", "d41d8cd98f00b204e9800998ecf8427e"}),

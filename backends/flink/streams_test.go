@@ -96,9 +96,11 @@ func TestAStreamPrintsItsChangesUntilAnotherClientStopsIt(t *testing.T) {
 	ctx, profile, in := enginetest.Context(t), enginetest.Profile(t, "flink"), enginetest.NewTopic(t, 1)
 	output := &screen{}
 	profile.Output = output
-	in.Produce(t, 0, `{"id":7}`, `{"id":7}`)
+	in.Produce(t, 0, `{"id":7}`)
 	counts := expr.CreateSource("in", in.Connector(), id).GroupBy(id).Agg(n.Set(expr.Count()))
 	job := start(t, open(t, profile), jobOf(enginetest.Name(t), counts, connectors.Console{}))
+	await(t, job, output.changes, "+ 7 1")
+	in.Produce(t, 0, `{"id":7}`)
 	await(t, job, output.changes, "+ 7 1", "- 7 1", "+ 7 2")
 
 	check(t, must(cluster(t).Find(ctx, job.Name()))(t).Stop(ctx))

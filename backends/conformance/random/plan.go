@@ -54,9 +54,6 @@ func (p Plan) Want() ([]types.Row, error) { return reference.Rows(p.Table) }
 // Stream returns a plan over streams, whose result does not depend on how their rows are cut into batches.
 func Stream(seed uint64) Plan { return NewInput(seed, true).Plan(seed) }
 
-// Batch returns a plan over bounded input.
-func Batch(seed uint64) Plan { return NewInput(seed, false).Plan(seed) }
-
 // An Input is sources that several plans can share, in one job.
 type Input struct {
 	// Sources are two tables of events and then a small bounded one.

@@ -62,13 +62,13 @@ func (t table) groups(columns []string) []table {
 	return groups
 }
 
-// Tolerance is how far apart two floats may be, as a share of the greater, and still agree.
-const Tolerance = 1e-9
+// tolerance is how far apart two floats may be, as a share of the greater, and still agree.
+const tolerance = 1e-9
 
 // smallest is the size below which floats lose digits, and so all agree.
 const smallest = 1e-300
 
-// Agree reports whether two values are the same: floats to within [Tolerance],
+// Agree reports whether two values are the same: floats to within the tolerance,
 // and maps in any order.
 func Agree(a, b types.Value) bool {
 	switch t := a.Type(); {
@@ -78,7 +78,7 @@ func Agree(a, b types.Value) bool {
 		return false
 	case t.IsFloat():
 		x, y := a.Float(), b.Float()
-		return same(a, b) || !infinite(x) && !infinite(y) && math.Abs(x-y) <= Tolerance*max(math.Abs(x), math.Abs(y))+smallest
+		return same(a, b) || !infinite(x) && !infinite(y) && math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y))+smallest
 	case t.Kind() == types.KindMap:
 		return slices.EqualFunc(entries(a), entries(b), AgreeRows)
 	case t.IsNested():

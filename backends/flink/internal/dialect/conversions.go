@@ -90,7 +90,9 @@ func Parsing(t types.Type) (valid, value string) {
 // A time in the usual form takes a shorter way.
 const (
 	parseTime = `CASE WHEN REGEXP({0}, '\A\d.{18}(?:\.\d{1,6})?Z\z') THEN TRY_CAST(REPLACE(REPLACE({0}, 'T', ' '), 'Z', '') AS TIMESTAMP(6))` +
-		" ELSE TRY_CAST(" + localTime + " AS TIMESTAMP(6)) - CASE WHEN " + hasOffset + " THEN " + offsetMinutes + " ELSE 0 END * INTERVAL '1' MINUTE END"
+		" ELSE " + anyTime + " END"
+
+	anyTime = "TRY_CAST(" + localTime + " AS TIMESTAMP(6)) - CASE WHEN " + hasOffset + " THEN " + offsetMinutes + " ELSE 0 END * INTERVAL '1' MINUTE"
 
 	localTime = `REGEXP_SUBSTR(REPLACE({0}, 'T', ' '), '[0-9-]{10}( [0-9:]+(\.[0-9]{1,6})?)?')` +
 		` || CASE WHEN REGEXP({0}, '^[^:]+:..(?!:)') THEN ':00' ELSE '' END`
@@ -98,6 +100,12 @@ const (
 	offsetMinutes = "(TRY_CAST(RPAD(REPLACE(" + offset + ", ':', ''), 5, '0') AS INT) - 40 * TRY_CAST(LEFT(" + offset + ", 3) AS INT))"
 	offset        = `REGEXP_SUBSTR({0}, '[+-][0-9:]+(?= *$)')`
 )
+
+// ParseMillis is the value of [Parsing] for a time whose microseconds do not matter.
+// It takes a third as long, which counts since Flink computes an event time three times.
+const ParseMillis = `CASE WHEN REGEXP({0}, '\A\d.{18}(?:\.\d+)?Z\z') THEN CAST(TRY_CAST(LEFT({0}, 10) AS DATE) AS TIMESTAMP(6))` +
+	" + (TRY_CAST(SUBSTRING({0}, 12, 2) AS INT) * 3600000 + TRY_CAST(SUBSTRING({0}, 15, 2) AS INT) * 60000 + TRY_CAST(SUBSTRING({0}, 18, 2) AS INT) * 1000" +
+	" + TRY_CAST(RPAD(REPLACE(SUBSTRING({0}, 21, 3), 'Z', ''), 3, '0') AS INT)) * INTERVAL '0.001' SECOND ELSE " + anyTime + " END"
 
 func format(c *sqlgen.Call) string {
 	switch c.Args[0].Type {

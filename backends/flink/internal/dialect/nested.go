@@ -11,7 +11,7 @@ import (
 var nested = table{
 	op.MakeArray:   sqlgen.Template("CAST(ARRAY[{0*}] AS {type})"),
 	op.ArrayLength: sqlgen.Func("CARDINALITY"),
-	op.ArrayIndex:  func(c *sqlgen.Call) string { return "({0})[" + index(c, 1, 1) + "]" },
+	op.ArrayIndex:  arrayIndex,
 	op.ArraySlice: func(c *sqlgen.Call) string {
 		// An end of 0 would mean the first element, so slice one place further on.
 		return "CASE WHEN {0} IS NOT NULL THEN ARRAY_SLICE(ARRAY_PREPEND({0}, CAST(NULL AS " + c.Raw(TypeName(c.Type.Elem())) + ")), " +
@@ -32,6 +32,15 @@ var nested = table{
 
 	op.MakeStruct:  sqlgen.Template("CAST(ROW({0*}) AS {type})"),
 	op.StructField: func(c *sqlgen.Call) string { return "({0})." + c.Raw(Quote(c.Constant(1).Text())) },
+}
+
+func arrayIndex(c *sqlgen.Call) string {
+	// One piece of a text needs no array. An empty text has no piece 0 that way.
+	if split, i := c.Args[0], c.Args[1]; split.Op == op.Split && split.Args[1].IsLiteral() && split.Args[1].Value.Text() != "" &&
+		i.IsLiteral() && i.NotNull && i.Value.Int() > 0 {
+		return "SPLIT_INDEX(" + c.Use(split.Args[0]) + ", " + c.Use(split.Args[1]) + ", " + index(c, 1, 0) + ")"
+	}
+	return "({0})[" + index(c, 1, 1) + "]"
 }
 
 // In Flink's array functions NaN equals nothing, so they find it as text.

@@ -10,11 +10,11 @@ import (
 )
 
 // EXTRACT from a TIMESTAMP is wrong before 1970, so days go through a DATE and
-// times of day through text.
+// times of day through seconds.
 var times = table{
 	op.Year: dayField("YEAR"), op.Quarter: dayField("QUARTER"), op.Month: dayField("MONTH"), op.Day: dayField("DAY"),
 	op.DayOfYear: dayField("DOY"), op.ISOWeek: dayField("WEEK"), op.ISOWeekday: dayField("ISODOW"),
-	op.Hour: clockField("H"), op.Minute: clockField("m"), op.Second: clockField("s"),
+	op.Hour: clockField(3600, 24), op.Minute: clockField(60, 60), op.Second: clockField(1, 60),
 	op.Microsecond: sqlgen.Template(Cast(microsecond, "INT")),
 
 	op.Truncate:    truncate,
@@ -27,6 +27,8 @@ var times = table{
 	op.FormatTime: formatTime,
 }
 
+const epochSeconds = "EXTRACT(EPOCH FROM FLOOR({0} TO SECOND))"
+
 const microsecond = "MOD(EXTRACT(MICROSECOND FROM {0}) + 1000000, 1000000)"
 
 // Epoch is the start of 1970.
@@ -36,8 +38,9 @@ func dayField(unit string) sqlgen.Spelling {
 	return sqlgen.Template("CAST(EXTRACT(" + unit + " FROM " + dateOf + ") AS INT)")
 }
 
-func clockField(letter string) sqlgen.Spelling {
-	return sqlgen.Template("CAST(DATE_FORMAT({0}, '" + letter + "') AS INT)")
+// clockField counts units of so many seconds, of which so many make the next.
+func clockField(seconds, units int) sqlgen.Spelling {
+	return sqlgen.Template(fmt.Sprintf("CAST(MOD(MOD(%s, %[2]d) + %[2]d, %[2]d) / %d AS INT)", epochSeconds, seconds*units, seconds))
 }
 
 func truncate(c *sqlgen.Call) string {
@@ -65,14 +68,13 @@ func addInterval(c *sqlgen.Call) string {
 }
 
 func toEpoch(c *sqlgen.Call) string {
-	const seconds = "EXTRACT(EPOCH FROM FLOOR({0} TO SECOND))"
 	switch op.Unit(c.Constant(1).Text()) {
 	case op.UnitSecond:
-		return seconds
+		return epochSeconds
 	case op.UnitMillisecond:
-		return seconds + " * 1000 + " + microsecond + " / 1000"
+		return epochSeconds + " * 1000 + " + microsecond + " / 1000"
 	default:
-		return seconds + " * 1000000 + " + microsecond
+		return epochSeconds + " * 1000000 + " + microsecond
 	}
 }
 

@@ -30,6 +30,8 @@ type calc struct {
 	size int
 	// columns holds the size of each column that the Calc computes, by its quoted name.
 	columns map[string]int
+	// scans holds the items behind those columns that scan a text.
+	scans map[string]*sqlgen.Item
 }
 
 // measure returns the size of SQL alone, and calls use for each quoted name in it.
@@ -102,12 +104,13 @@ func (l *lowering) cutCalcs(s *sqlgen.Select, site plan.Site) []sqlgen.Definitio
 	for _, definition := range l.Definitions() {
 		end := calc{columns: map[string]int{}}
 		for _, branch := range definition.Branches {
+			scans := computeOnce(branch, l.calcs[branch.From].scans)
 			own := c.cut(branch)
 			if largest = max(largest, own.size); branch.Sealed {
 				continue
 			}
 			// A filter on a union is copied into each branch.
-			end.size = max(end.size, own.size)
+			end.size, end.scans = max(end.size, own.size), scans
 			for name, size := range own.columns {
 				end.columns[name] = max(end.columns[name], size)
 			}
@@ -115,6 +118,7 @@ func (l *lowering) cutCalcs(s *sqlgen.Select, site plan.Site) []sqlgen.Definitio
 		l.calcs[dialect.Quote(definition.Name)] = end
 		c.definitions = append(c.definitions, definition)
 	}
+	computeOnce(s, l.calcs[s.From].scans)
 	if largest = max(largest, c.cut(s).size); largest > largestUncut {
 		l.refuse(site, "would take minutes to plan a step of this job, whose SQL has %d words and operators where %d is the most", largest, largestUncut).
 			Instead("read, aggregate or write fewer columns in one step")
@@ -139,6 +143,35 @@ func (c *cutting) cut(s *sqlgen.Select) calc {
 	}
 	return whole
 }
+
+// computeOnce keeps Flink from copying a column that scans a text into several uses in
+// s. It returns the columns of s that scan one, or pass such a column on.
+func computeOnce(s *sqlgen.Select, below map[string]*sqlgen.Item) map[string]*sqlgen.Item {
+	used, scans := map[string]bool{}, map[string]*sqlgen.Item{}
+	use := func(name string) {
+		if item := below[name]; item != nil && used[name] {
+			item.SQL, below[name] = dialect.Opaque(item.SQL), nil
+		} else if item != nil {
+			used[name] = true
+		}
+	}
+	for _, term := range s.Where {
+		measure(term, use)
+	}
+	for i, item := range s.Items {
+		switch measure(item.SQL, use); {
+		case item.Name == "":
+			maps.Copy(scans, below)
+		case item.Computed && slices.ContainsFunc(scanning, func(call string) bool { return strings.Contains(item.SQL, call) }):
+			scans[dialect.Quote(item.Name)] = &s.Items[i]
+		case below[item.SQL] != nil:
+			scans[dialect.Quote(item.Name)] = below[item.SQL]
+		}
+	}
+	return scans
+}
+
+var scanning = []string{"SPLIT(", "REGEXP", "JSON_", "LOWER("}
 
 // spread computes the items of s in as many Calcs as they need.
 func (c *cutting) spread(s *sqlgen.Select) {

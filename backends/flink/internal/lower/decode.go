@@ -87,6 +87,12 @@ func (r *reading) fromText(field types.Field, text string, epoch connectors.Epoc
 	bad := plan.Call(op.And, plan.Call(op.NotNull, column), plan.Call(op.IsNull, value))
 	if value.Op == op.Parse { // Each half is needed only once.
 		valid, converted := dialect.Parsing(field.Type)
+		if field.Name == r.source.EventTime && !r.costlyTexts {
+			converted = dialect.ParseMillis
+		}
+		if field.Type == types.Time && (field.Name != r.source.EventTime || r.source.Watermark == nil) {
+			converted = dialect.Opaque(converted) // Each use would parse it again.
+		}
 		bad, value = raw("{0} IS NOT NULL AND NOT ("+valid+")", types.Bool, column), raw(converted, field.Type, column)
 	}
 	r.reject(scope.One(bad), field.Name, "is not "+described(field.Type), text)

@@ -103,11 +103,15 @@ func (r *reading) kafka(c connectors.Kafka) []*reading {
 		r.decode(format, "value.", without(n.Declared, outside), fields)
 		// The raw format gives a row for a record with no value.
 		r.record = dialect.Quote(r.taken[len(r.taken)-1].Name) + " IS NOT NULL"
-	case r.parsesInSQL(format, fields):
+	case r.skip && r.parsesInSQL(format, fields):
 		r.objects("value.", fields, connectors.EpochOf(format))
 	default:
 		r.decode(format, "value.", without(n.Declared, outside), fields)
-		readings = append(readings, r.checkValues(n, c, fields))
+		if n.Complete || !r.inserting() {
+			readings = append(readings, r.checkValues(n, c, fields))
+		} else {
+			r.checkApart(c)
+		}
 	}
 	if !c.Upsert {
 		return readings
@@ -132,6 +136,14 @@ func (l *lowering) checkValues(n *plan.Source, c connectors.Kafka, fields types.
 	lines.openTopic(c, false)
 	lines.checkObjects("value.", c.Encoding(), fields)
 	return lines
+}
+
+// checkApart gives the check of a topic's values a sink of its own, so that it needs no watermark.
+func (r *reading) checkApart(c connectors.Kafka) {
+	bare := *r.source
+	bare.Fields, bare.Watermark, bare.ProcessingTime = nil, nil, ""
+	check := r.checkValues(&bare, c, nil).finish()
+	r.checked = append(r.checked, check.From+"\nWHERE "+check.Where[0])
 }
 
 // openTopic reads a record's properties and, if keyed, the key's columns from its key.

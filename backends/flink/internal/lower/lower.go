@@ -51,6 +51,8 @@ type lowering struct {
 	flows      map[plan.Node]flow
 	// tangles remembers what tangled has found.
 	tangles map[plan.Node]bool
+	// uses counts the steps and sinks that read each step.
+	uses map[plan.Node]int
 	// timed holds the steps whose rows only reach sinks through one that waits for a watermark.
 	timed map[plan.Node]bool
 }
@@ -65,7 +67,7 @@ func Lower(p *plan.Plan, options backends.Options, facts Facts) (*Program, error
 		program:   &Program{guarantees: map[string]backends.Guarantee{}},
 		streaming: !p.Bounded(),
 		settings:  map[string]string{}, tables: map[string]bool{}, reads: map[tableKey]sqlgen.Select{},
-		forms: map[*plan.Source]form{}, calcs: map[string]calc{}, flows: map[plan.Node]flow{}, timed: timedSteps(p),
+		forms: map[*plan.Source]form{}, calcs: map[string]calc{}, flows: map[plan.Node]flow{}, timed: timedSteps(p), uses: p.Uses(),
 	}
 	l.Override, l.tangles = l.step, map[plan.Node]bool{}
 	l.checkFlows()

@@ -18,15 +18,15 @@ import (
 )
 
 // Flink's JSON format takes the first object of a record and drops what follows,
-// makes rows of an array and fails on a line of spaces. So a program reads each
-// record as text, and parses it in SQL. Only the format can build nested values:
-// where it is needed, a second table checks the text.
+// makes rows of an array and fails on a line of spaces. So a program either reads
+// each record as text and parses it in SQL, or has a second table check the text.
+// Only the first can skip a record. The second can build nested values, and takes
+// half the time where a watermark would parse each record again.
 
 // parsesInSQL reports whether the fields of a JSON or Debezium source can do without Flink's format.
 func (r *reading) parsesInSQL(format connectors.Format, fields types.Schema) bool {
 	_, plain := format.(connectors.JSON)
 	nested := slices.IndexFunc(fields, func(f types.Field) bool { return f.Type.IsNested() })
-	const cannotSkip = "cannot skip bad records of %s, since for %s it needs its JSON format, which reads a part of a bad record as if it were good"
 	var cause string
 	switch {
 	case nested >= 0:
@@ -39,7 +39,8 @@ func (r *reading) parsesInSQL(format connectors.Format, fields types.Schema) boo
 		return true
 	}
 	if r.skip {
-		r.refuse(r.source.Site, cannotSkip, r.source.Name, cause).Instead("let bad records stop the job")
+		r.refuse(r.source.Site, "cannot skip bad records of %s, since for %s it needs its JSON format, which reads a part of a bad record as if it were good", r.source.Name, cause).
+			Instead("let bad records stop the job")
 	}
 	return false
 }
@@ -54,35 +55,39 @@ func (r *reading) objects(part string, fields types.Schema, epoch connectors.Epo
 	r.set(part+"format", "raw")
 	line := r.extra("line", "STRING")
 	r.record = "REGEXP(" + line + `, '[^\s\x{FEFF}]')`
-	// Any function of Java strings mends the text. ENCODE would not compile in a watermark.
-	mended := "REPLACE(" + line + `, U&'\FFFD', U&'\FFFD')`
-	read := func(r *reading, members string, text func(types.Field) string) {
-		r.reject(dialect.Cast(line, "BYTES")+" <> "+dialect.Cast(mended, "BYTES"), "", "is not UTF-8", "LEFT("+mended+", 200)")
-		r.reject("NOT REGEXP("+line+", '"+objectStart+"') OR "+lastOf(members)+" IS DISTINCT FROM '"+endMark+"'", "", "is malformed: not one JSON object", "LEFT("+line+", 200)")
-		for _, field := range fields {
-			r.fromText(field, text(field), epoch)
-		}
-	}
 	if r.source.Watermark != nil { // A table's watermark can use no view's columns.
 		clock := *r
-		clock.values, clock.problems = maps.Clone(r.values), slices.Clone(r.problems)
-		read(&clock, membersOf(line, nil), func(field types.Field) string { return memberOf(line, field.Name) })
+		clock.values, clock.problems, clock.costlyTexts = maps.Clone(r.values), slices.Clone(r.problems), true
+		clock.requireObject(line, membersOf(line, nil))
+		for _, field := range fields {
+			clock.fromText(field, memberOf(line, field.Name), epoch)
+		}
 		r.clock = &clock
 	}
 
 	members := sqlgen.Item{Name: plan.FreshName(r.taken, "members"), SQL: dialect.Opaque(membersOf(line, fields.Names())), Computed: true}
-	var texts []sqlgen.Item
-	read(r, dialect.Quote(members.Name), func(field types.Field) string {
-		texts = append(texts, sqlgen.Item{Name: field.Name, SQL: dialect.Quote(members.Name) + "[" + strconv.Itoa(len(texts)+1) + "]", Computed: true})
-		return dialect.Quote(field.Name)
-	})
-	if r.layers = [][]sqlgen.Item{{members}}; texts != nil {
+	r.requireObject(line, dialect.Quote(members.Name))
+	texts := make([]sqlgen.Item, len(fields))
+	for i, field := range fields {
+		texts[i] = sqlgen.Item{Name: field.Name, SQL: dialect.Quote(members.Name) + "[" + strconv.Itoa(i+1) + "]", Computed: true}
+		r.fromText(field, dialect.Quote(field.Name), epoch)
+	}
+	if r.layers = [][]sqlgen.Item{{members}}; len(texts) > 0 {
 		r.layers = append(r.layers, texts)
 	}
 }
 
+// requireObject rejects a line that is not one object, given the SQL of its members.
+func (r *reading) requireObject(line, members string) {
+	// Any function of Java strings mends the text. ENCODE would not compile in a watermark.
+	mended := "REPLACE(" + line + `, U&'\FFFD', U&'\FFFD')`
+	r.reject(dialect.Cast(line, "BYTES")+" <> "+dialect.Cast(mended, "BYTES"), "", "is not UTF-8", "LEFT("+mended+", 200)")
+	r.reject("NOT REGEXP("+line+", '"+objectStart+"') OR "+members+"[CARDINALITY("+members+")] IS DISTINCT FROM '"+endMark+"'", "", notOneObject, "LEFT("+line+", 200)")
+}
+
 const (
-	objectStart = `\A[\s\x{FEFF}]*+\{`
+	notOneObject = "is malformed: not one JSON object"
+	objectStart  = `\A[\s\x{FEFF}]*+\{`
 	// endMark follows a record, and is reached only if that is one whole value.
 	endMark = "$end"
 )
@@ -103,8 +108,6 @@ func membersOf(line string, names []string) string {
 	return "JSON_QUERY(" + object + " || " + dialect.String(end) + ", 'lax $[0,1].*' RETURNING ARRAY<STRING>)"
 }
 
-func lastOf(array string) string { return array + "[CARDINALITY(" + array + ")]" }
-
 // memberOf writes the text of one member of an object.
 func memberOf(line, name string) string {
 	var key strings.Builder
@@ -124,9 +127,21 @@ func memberOf(line, name string) string {
 func (r *reading) checkObjects(part string, format connectors.Format, fields types.Schema) {
 	r.suffix, r.second, r.checksOnly = "_lines", true, true
 	r.raw = slices.DeleteFunc(slices.Clone(r.raw), isFormatOption)
-	var timed types.Schema
-	if _, plain := format.(connectors.JSON); plain && r.source.Watermark != nil && fields.Index(r.source.EventTime) >= 0 {
-		timed = plan.Pick(fields, []string{r.source.EventTime})
+	r.set(part+"format", "raw")
+	line := r.extra("line", "STRING")
+	// Inside another value, text after the object is malformed too.
+	whole := func(text string) string {
+		return "STARTSWITH(" + text + `, '{') AND ('[{"v":' || ` + text + " || '}]') IS JSON ARRAY"
 	}
-	r.objects(part, timed, connectors.EpochOf(format))
+	bare := "REGEXP_SUBSTR(" + line + `, '(?s)[^\s\x{FEFF}].*')`
+	r.reject("CASE WHEN "+whole(line)+" THEN FALSE ELSE "+bare+" IS NOT NULL AND NOT ("+whole(bare)+") END", "", notOneObject, "LEFT("+line+", 200)")
+
+	if _, plain := format.(connectors.JSON); plain && r.source.Watermark != nil {
+		if field, inValue := fields.Field(r.source.EventTime); inValue {
+			checks := len(r.problems)
+			r.costlyTexts = true
+			r.fromText(field, memberOf(line, field.Name), connectors.EpochOf(format))
+			r.problems = r.problems[:checks] // The first reading checks the field.
+		}
+	}
 }

@@ -34,6 +34,8 @@ type reading struct {
 
 	// second is set beside another reading of the same records, and checksOnly if this one gives no rows.
 	second, checksOnly bool
+	// costlyTexts is set where each use of a field's text parses the record again.
+	costlyTexts bool
 	// layers are columns that a view adds to the table's, each from those before.
 	layers [][]sqlgen.Item
 	// clock is the reading as it is without its layers, for the watermark.
@@ -134,14 +136,12 @@ func (r *reading) checkRecords(s *sqlgen.Select) {
 		r.layers = append(r.layers, []sqlgen.Item{{Name: badRecordName, SQL: r.problem(), Computed: true}})
 	}
 	raised := dialect.Raise(badRecordMessage(r.source.Name, r.position, badRecordColumn))
-	switch {
-	case r.skip:
-		s.Where = []string{r.whereRecord(badRecordColumn + " IS NULL")}
-	case r.checksOnly:
-		s.Where = []string{r.whereRecord(raised + " = 0")}
-	default:
-		s.Where = []string{r.whereRecord(raised + " IS NULL")}
+	// The CASE keeps Flink from building a message for every record.
+	test := "CASE WHEN " + badRecordColumn + " IS NULL THEN " + r.Literal(types.BoolValue(!r.checksOnly)) + " ELSE " + raised + " = 0 END"
+	if r.skip {
+		test = badRecordColumn + " IS NULL"
 	}
+	s.Where = []string{r.whereRecord(test)}
 }
 
 // counts returns the predicate for a record that moves the watermark, or "" if all do.

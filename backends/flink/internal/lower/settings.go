@@ -53,6 +53,10 @@ func (l *lowering) configure() {
 			s[CheckpointDir], s[SavepointDir] = dir+"/checkpoints", dir+"/savepoints"
 		}
 	}
+	if l.gainsFromMiniBatches() {
+		s["table.exec.mini-batch.enabled"], s["table.exec.mini-batch.size"] = "true", "50000"
+		s["table.exec.mini-batch.allow-latency"] = duration(min(l.checkpointInterval(), time.Second))
+	}
 	if ttl := l.plan.ExpireState; ttl > 0 && l.streaming {
 		s["table.exec.state.ttl"] = duration(ttl)
 	}
@@ -66,6 +70,30 @@ func (l *lowering) configure() {
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		l.program.Settings = append(l.program.Settings, backends.Setting{Key: key, Value: s[key]})
 	}
+}
+
+// gainsFromMiniBatches reports whether a stream revises aggregates, and has no step that
+// buffering would change: it holds watermarks back, makes a first row one that may be
+// revised, and takes other ways through expiry and through joins of revised rows.
+func (l *lowering) gainsFromMiniBatches() bool {
+	gains := false
+	for _, step := range l.plan.Steps {
+		switch n := step.(type) {
+		case *plan.Source:
+			if n.Watermark != nil || n.ProcessingTime != "" {
+				return false
+			}
+		case *plan.Dedup:
+			return false
+		case *plan.Join:
+			if n.Updating || n.Kind != plan.Inner || l.flow(n).revised != nil {
+				return false
+			}
+		case *plan.Aggregate:
+			gains = gains || n.Emit == plan.Revising
+		}
+	}
+	return gains && l.streaming && l.plan.ExpireState == 0
 }
 
 // ends reports whether every source comes to an end, as rows in memory do even as a stream.

@@ -27,7 +27,7 @@ func (l *lowering) sink(sink *plan.Sink) {
 	ordered := *sink
 	ordered.Input, ordered.Order = sortable(sink.Input, sink.Order)
 	w := &writing{lowering: l, sink: sink, rows: l.Sink(&ordered)}
-	if w.inClient() {
+	if l.inClient(sink) {
 		w.returned()
 		return
 	}
@@ -74,19 +74,24 @@ func repeatable(upsert bool) backends.Guarantee {
 	return backends.AtLeastOnce
 }
 
-// inClient reports whether the sink's rows come back through the gateway. Such a
+// inClient reports whether a sink's rows come back through the gateway. Such a
 // query saves no state, so it suits a job that ends, or one that only prints.
-func (w *writing) inClient() bool {
-	switch w.sink.Connector.(type) {
+func (l *lowering) inClient(sink *plan.Sink) bool {
+	switch sink.Connector.(type) {
 	case connectors.Results:
 		return true
 	case connectors.Console:
-		return !w.options.Detach && (w.ends() || (len(w.plan.Sinks) == 1 && len(w.checked) == 0))
+		return !l.options.Detach && (l.ends() || (len(l.plan.Sinks) == 1 && len(l.checked) == 0))
 	case arrowio.Callback:
-		return !w.options.Detach && w.ends()
+		return !l.options.Detach && l.ends()
 	default:
 		return false
 	}
+}
+
+// inserting reports whether the job has a statement set.
+func (l *lowering) inserting() bool {
+	return slices.ContainsFunc(l.plan.Sinks, func(sink *plan.Sink) bool { return !l.inClient(sink) })
 }
 
 func (w *writing) returned() {

@@ -116,50 +116,6 @@ func (l *lowering) window(n *plan.Window) *sqlgen.Select {
 	}
 }
 
-func (l *lowering) aggregate(n *plan.Aggregate) *sqlgen.Select {
-	input := n.Input
-	if n.Emit == plan.Revising {
-		input = l.withPlainTimes(input)
-	}
-	x := extend(input, n.Schema...)
-	keys := x.keys(n.Keys)
-	s := l.Open(x.node(), append(operands(n.Calls), keys...)...)
-	grouped := &sqlgen.Select{From: s.From, Where: s.Where, Sealed: true, Label: n.Label}
-	for i, key := range keys {
-		item := s.Item(key)
-		if !slices.Contains(grouped.GroupBy, item.SQL) {
-			grouped.GroupBy = append(grouped.GroupBy, item.SQL)
-		}
-		if field := n.Schema[i]; key != field.Name {
-			item = sqlgen.Item{Name: field.Name, SQL: dialect.Cast(item.SQL, dialect.TypeName(field.Type)), Computed: true}
-		}
-		grouped.Items = append(grouped.Items, item)
-	}
-	if n.Input.Props().Updating || l.flow(n.Input).revised != nil {
-		l.Dialect = dialect.Retractable
-	} else if !l.streaming && slices.ContainsFunc(n.Calls, func(call plan.Output) bool { return call.Expr.Op == op.Collect }) {
-		l.Dialect = dialect.BesideCollect
-	}
-	grouped.Items = append(grouped.Items, l.Calls(s, n.Site, n.Calls, "")...)
-	l.Dialect = dialect.Flink
-	if len(n.Keys) == 0 { // Without its aggregates this SELECT would be a plain one.
-		return l.Close(grouped)
-	}
-	return grouped
-}
-
-func operands(calls []plan.Output) []string {
-	var columns []string
-	for _, call := range calls {
-		for _, arg := range call.Expr.Args {
-			if arg.IsColumn() {
-				columns = append(columns, arg.Column)
-			}
-		}
-	}
-	return columns
-}
-
 func (l *lowering) topN(n *plan.TopN) *sqlgen.Select {
 	if l.streaming && n.Emit != plan.OnWindowClose && n.Offset == 0 && n.Limit == 1 {
 		// Flink takes a top 1 for a deduplication that keeps the first row, and so

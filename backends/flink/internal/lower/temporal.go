@@ -207,11 +207,7 @@ func (r *reading) versions(c connectors.Kafka) {
 		r.set("key.format", "json")
 	}
 	r.primaryKey(n.Key)
-	// A versioned table can be no union, so the check of its text has a sink of its own.
-	bare := *n
-	bare.Fields, bare.Watermark, bare.ProcessingTime = nil, nil, ""
-	check := r.checkValues(&bare, c, nil).finish()
-	r.checked = append(r.checked, check.From+" WHERE "+check.Where[0])
+	r.checkApart(c) // A versioned table can be no union.
 	for _, field := range plan.Pick(n.Fields, n.Key) {
 		if text := dialect.Quote(field.Name); field.Type.IsInteger() {
 			r.reject(text+" <> "+dialect.Cast(r.values[field.Name], "STRING"), field.Name, "is not in plain digits, as a key must be", text)
