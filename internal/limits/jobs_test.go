@@ -5,6 +5,7 @@ package limits
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,10 +13,16 @@ import (
 	"github.com/egret/egret/internal/enginetest"
 )
 
+// quick names one shape for each limit.
+var quick = []string{"steps", "keys", "wide_steps", "wide_sinks", "shared", "list", "constants", "shared_types"}
+
 // The compiler refuses these before any backend sees them.
 func TestAJobPastALimitIsRefused(t *testing.T) {
 	for _, shape := range shapes {
 		t.Run(shape.name, func(t *testing.T) {
+			if !slices.Contains(quick, shape.name) {
+				enginetest.Long(t)
+			}
 			capped(t, func() {
 				_, err := programSize(shape.job(shape.far), backends.DefaultBackend)
 				if !errors.Is(err, backends.ErrRefused) || !strings.Contains(err.Error(), shape.why) || strings.Contains(err.Error(), "\n") {

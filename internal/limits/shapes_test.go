@@ -26,7 +26,8 @@ var (
 	x, whole = col.Float64("x"), col.Int64("whole")
 	topic    = connectors.Kafka{Topic: "events"}
 	stream   = expr.CreateSource("in", topic, at, text, x, whole).Watermark(at, time.Second)
-	table    = expr.CreateSource("in", connectors.Kafka{Topic: "events", Bounded: true}, x, whole)
+	bounded  = connectors.Kafka{Topic: "events", Bounded: true}
+	table    = expr.CreateSource("in", bounded, x, whole)
 	one      = lit.Int(1)
 )
 
@@ -59,25 +60,26 @@ var shapes = []shape{
 		}
 		return jobOf(all)
 	}, 49_990, 1_000_000, steps},
-	{"sinks", func(n int) expr.Job { return sinks(n, stream.Select(x)) }, 49_990, 1_000_000, stored},
+	{"sinks", func(n int) expr.Job { return sinks(n, stream.Select(x)) }, 49_990, 500_000, stored},
 
-	{"columns", wide(func(t expr.Table, c []expr.NumCol) expr.Table {
-		return t.Mutate(each(c, func(c expr.NumCol) expr.Output { return c.Set(c.Neg()) })...)
-	}), 20_000, 1_000_000, width},
+	{"columns", func(n int) expr.Job {
+		t, c := wideSource(topic, n)
+		return sinks(1, t.Mutate(each(c, func(c expr.NumCol) expr.Output { return c.Set(c.Neg()) })...))
+	}, 20_000, 1_000_000, width},
 	{"aggregates", wide(func(t expr.Table, c []expr.NumCol) expr.Table {
 		return t.GroupBy(c[0]).Agg(each(c[1:], func(c expr.NumCol) expr.Output { return c.Set(c.Max()) })...)
 	}), 20_000, 200_000, width},
 	{"keys", wide(func(t expr.Table, _ []expr.NumCol) expr.Table { return t.Union(t).Distinct() }), 20_000, 200_000, width},
 	{"ties", wide(func(t expr.Table, c []expr.NumCol) expr.Table { return t.GroupBy(c[0]).Top(3, c[1].Desc()) }), 20_000, 200_000, width},
 	{"wide_steps", func(n int) expr.Job {
-		t, c := wideSource(100)
+		t, c := wideSource(topic, 100)
 		for range n / 200 {
 			t = t.Mutate(c[0].Set(c[0].Neg())).Filter(c[0].Gt(one))
 		}
 		return jobOf(t)
 	}, 990_000, 4_000_000, columns},
 	{"wide_sinks", func(n int) expr.Job {
-		t, _ := wideSource(1000)
+		t, _ := wideSource(topic, 1000)
 		return sinks(max(n/1000, 1), t)
 	}, 49_000, 100_000_000, stored},
 	{"frames", func(n int) expr.Job {
@@ -149,13 +151,13 @@ func nest(next func(expr.Num) expr.Num) func(int) expr.Job {
 	}
 }
 
-func wideSource(n int) (expr.Table, []expr.NumCol) {
+func wideSource(source connectors.Source, n int) (expr.Table, []expr.NumCol) {
 	c := numbered(n, func(_ int, name string) expr.NumCol { return col.Float64(name) })
-	return expr.CreateSource("in", connectors.Kafka{Topic: "events", Bounded: true}, each(c, func(c expr.NumCol) expr.Column { return c })...), c
+	return expr.CreateSource("in", source, each(c, func(c expr.NumCol) expr.Column { return c })...), c
 }
 
 func wide(step func(expr.Table, []expr.NumCol) expr.Table) func(int) expr.Job {
-	return func(n int) expr.Job { return sinks(1, step(wideSource(n))) }
+	return func(n int) expr.Job { return jobOf(step(wideSource(bounded, n))) }
 }
 
 func numbered[T any](n int, item func(i int, name string) T) []T {

@@ -122,8 +122,11 @@ func (p *Program) Resumable() bool {
 
 // Guarantee implements [backends.Program].
 func (p *Program) Guarantee(name string) backends.Guarantee {
-	sink := p.Sinks[slices.IndexFunc(p.Sinks, func(s Sink) bool { return s.Name == name })]
-	switch connector := sink.Connector.(type) {
+	return p.Sinks[slices.IndexFunc(p.Sinks, func(s Sink) bool { return s.Name == name })].guarantee()
+}
+
+func (s Sink) guarantee() backends.Guarantee {
+	switch connector := s.Connector.(type) {
 	case connectors.Kafka:
 		if connector.Upsert {
 			return backends.Idempotent
@@ -158,7 +161,7 @@ func (p *Program) print(text *bytes.Buffer) {
 	}
 	p.Steps.Print(text)
 	for _, sink := range p.Sinks {
-		fmt.Fprintf(text, "\n-- sink %q: %s, %s\n", sink.Name, describe(sink.Connector), p.Guarantee(sink.Name))
+		fmt.Fprintf(text, "\n-- sink %q: %s, %s\n", sink.Name, describe(sink.Connector), sink.guarantee())
 		if sink.Query != "" {
 			fmt.Fprintf(text, "%s;\n", sink.Query)
 		}
