@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/lower"
 	"github.com/egret/egret/backends/flink/internal/rest"
+	"github.com/egret/egret/internal/pause"
 )
 
 // A job carries its record as a parameter, which also marks it as Egret's. The
@@ -117,16 +117,7 @@ func (e *engine) awaitRefresh(ctx context.Context) error {
 	if err != nil {
 		return explain(ctx, err)
 	}
-	return sleep(ctx, interval)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
+	return pause.For(ctx, interval)
 }
 
 // forgottenSnapshot looks for the checkpoints of a run that the cluster has

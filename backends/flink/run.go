@@ -8,6 +8,7 @@ import (
 
 	"github.com/egret/egret/backends"
 	"github.com/egret/egret/backends/flink/internal/rest"
+	"github.com/egret/egret/internal/pause"
 )
 
 const (
@@ -134,7 +135,7 @@ func (r *run) watch(ctx context.Context, ids ...string) error {
 		default:
 			answered = time.Now()
 		}
-		if err := sleep(ctx, watchInterval); err != nil {
+		if err := pause.For(ctx, watchInterval); err != nil {
 			return err
 		}
 	}
@@ -156,7 +157,7 @@ func (r *run) Stop(ctx context.Context) error {
 			// It cannot take a savepoint, and will resume from its last checkpoint.
 			return r.cancel(ctx)
 		}
-		if err := sleep(ctx, watchInterval); err != nil {
+		if err := pause.For(ctx, watchInterval); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/egret/egret/backends/flink/internal/lower"
 	"github.com/egret/egret/internal/kafkaclient"
 	"github.com/egret/egret/internal/loopback"
+	"github.com/egret/egret/internal/pause"
 )
 
 // checkTopics asks the brokers for each topic, since Flink would take a minute
@@ -56,16 +57,14 @@ func (e *engine) checkTopic(ctx context.Context, topic lower.Topic, parallelism 
 		return false, nil
 	}
 	// A group's coordinator takes a moment to appear, on a new cluster or after a failover.
-	const attempts, pause = 40, 250 * time.Millisecond
+	const attempts, between = 40, 250 * time.Millisecond
 	for range attempts {
 		err = commitStart(ctx, client.Client, topic, partitions)
 		if refusal, ok := errors.AsType[kafka.Error](err); !ok || !refusal.Temporary() {
 			break
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return false, ctx.Err()
+		if err := pause.For(ctx, between); err != nil {
+			return false, err
 		}
 	}
 	if err != nil {
