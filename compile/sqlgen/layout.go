@@ -155,10 +155,12 @@ func (l layout) space(broken bool) {
 }
 
 func (l layout) part(sql string) {
-	for line, rest, more := "", sql, true; more; {
-		line, rest, more = strings.Cut(rest, Break)
-		if l.write(line); more {
-			l.write("\n", l.indent)
+	for {
+		line, rest, more := strings.Cut(sql, Break)
+		if l.write(line); !more {
+			return
 		}
+		l.write("\n", l.indent)
+		sql = rest
 	}
 }
