@@ -2,7 +2,10 @@ package flink_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +15,7 @@ import (
 	"github.com/egret/egret/connectors"
 	"github.com/egret/egret/connectors/arrowio"
 	"github.com/egret/egret/expr"
+	"github.com/egret/egret/expr/lit"
 	"github.com/egret/egret/expr/types"
 	"github.com/egret/egret/internal/enginetest"
 )
@@ -67,6 +71,37 @@ func TestATopOneWithdrawsTheRowThatItReplaces(t *testing.T) {
 	if sum != 10 {
 		t.Errorf("the changes add up to %d, not 10", sum)
 	}
+}
+
+func TestMiniBatchesWithdrawRevisedRows(t *testing.T) {
+	t.Parallel()
+	profile := enginetest.Profile(t, "flink")
+	profile.Settings = map[string]string{"table.exec.mini-batch.size": "2"}
+	replay := connectors.Rows{Stream: true}
+	for i := range int64(20) { // The totals end as 63, 70 and 57.
+		replay.Rows = append(replay.Rows, types.Row{types.Int64Value(i % 3), types.Int64Value(i)})
+	}
+	totals := expr.CreateSource("in", replay, id, n).GroupBy(id).Agg(n.Set(n.Sum()))
+	summary := totals.Agg(n.Min().As("least"), n.Mean().As("mean"), n.CountDistinct().Where(n.Gt(lit.Int(60))).As("large"), expr.Collect(n).As("all"))
+	type row struct {
+		Least, Large *int64
+		Mean         *float64
+		All          []*int64
+	}
+	standing := map[string]int{}
+	apply := arrowio.ForEach(func(_ context.Context, change connectors.Change, r row) error {
+		text, err := json.Marshal(r)
+		if standing[string(text)] += int(change); standing[string(text)] == 0 {
+			delete(standing, string(text))
+		}
+		return err
+	})
+	job := jobOf(enginetest.Name(t), summary, apply)
+	if program := must(backends.Compile(job, profile, backends.RunOptions{}))(t).Program.String(); !strings.Contains(program, "mini-batch.enabled") {
+		t.Fatalf("the job has no mini-batches:\n%s", program)
+	}
+	check(t, open(t, profile).Run(enginetest.Context(t), job, backends.RunOptions{}))
+	check(t, differ([]string{`{"Least":57,"Large":2,"Mean":63.333333333333336,"All":[57,63,70]}`}, slices.Collect(maps.Keys(standing))))
 }
 
 type screen struct {
