@@ -26,6 +26,14 @@ func TestConnectorPrograms(t *testing.T) {
 	), golden.Backends("duckdb"))
 }
 
+func TestTheOrderOfRowsIsNoSetting(t *testing.T) {
+	job := expr.NewJob("job", expr.CreateSink("out", expr.CreateSource("in", connectors.Files{Path: "in"}, col.String("a")), connectors.Discard{}))
+	_, err := backends.Compile(job, backends.Profile{Settings: map[string]string{"Preserve_Insertion_Order": "false"}}, backends.RunOptions{})
+	if !errors.Is(err, backends.ErrRefused) || !strings.Contains(err.Error(), "order of rows") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	files, discard := connectors.Files{Path: "in"}, connectors.Discard{}
 	for want, c := range map[string]struct {

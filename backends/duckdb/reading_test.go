@@ -147,6 +147,15 @@ func TestBadRecordsNameTheirPlace(t *testing.T) {
 	}
 }
 
+func TestBadRowsOfABatchCountOnce(t *testing.T) {
+	p := newPlace(t)
+	p.write("a", lines("oops", "oops"))
+	p.gives(ids(connectors.Files{Path: p.path("in"), BadRecords: connectors.Skip}), backends.Batch)
+	if status := p.status(); *status.BadRows != 2 || *status.RowsIn != 0 {
+		t.Errorf("counted %d bad and %d good", *status.BadRows, *status.RowsIn)
+	}
+}
+
 func TestUnusedFieldsAreNotChecked(t *testing.T) {
 	p := newPlace(t)
 	p.write("a", lines(`{"id":1,"n":"many"}`))

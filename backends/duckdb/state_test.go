@@ -51,6 +51,25 @@ func TestChangedJobResumesOnlyIfItsStateFits(t *testing.T) {
 	p.same(got.all(), `"p"`, `"q"`, `"r"`, `"s"`, `"t"`)
 }
 
+// Reordering columns leaves the fingerprint as it was, so it must leave the state's tables too.
+func TestDistinctCountsResumeAfterColumnsAreReordered(t *testing.T) {
+	p := newPlace(t)
+	low, high := col.Int64("low"), col.Int64("high")
+	split := ids(p.in(nil)).Select(
+		low.Set(expr.When(id.Lt(lit.Int(3)), id).ElseNull()),
+		high.Set(expr.When(id.Gt(lit.Int(1)), id).ElseNull()))
+	run := func(table expr.Table, want ...string) {
+		var got collector
+		counts := table.Agg(low.CountDistinct().As("lows"), high.CountDistinct().As("highs"))
+		p.must(p.run(expr.NewJob("job", expr.CreateSink("counts", counts, got.sink()), expr.CreateSink("all", split, connectors.Discard{})), backends.Once))
+		p.same(got.all(), want...)
+	}
+	p.write("a", lines(event(0, 1), event(0, 2), event(0, 3)))
+	run(split, "2 2")
+	p.write("b", lines(event(0, 2), event(0, 3), event(0, 4)))
+	run(split.Select(high, low), "-2 2", "2 3")
+}
+
 func TestNewerFormatIsRefused(t *testing.T) {
 	p := newPlace(t)
 	p.gives(ids(p.in(nil)), backends.Once)

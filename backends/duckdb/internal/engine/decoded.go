@@ -29,7 +29,8 @@ func (in *input) scan(block *record.Block, number int) func(*duck.Row) bool {
 		if at == rows {
 			return false
 		}
-		setHead(row, in.seq(number, int(block.Int(at, place))), codec.State(block.Int(at, state)))
+		row.SetInt64(0, in.seq(number, int(block.Int(at, place))))
+		row.SetInt64(1, block.Int(at, state))
 		for cell, kind := range cells {
 			switch column := 2 + cell; {
 			case block.IsNull(at, cell):

@@ -196,12 +196,6 @@ func sooner(a, b time.Time) time.Time {
 	return a
 }
 
-// setHead sets the columns that every feed starts with.
-func setHead(row *duck.Row, seq int64, state codec.State) {
-	row.SetInt64(0, seq)
-	row.SetInt32(1, state)
-}
-
 // seq numbers a record of the block that is so far into the coming load.
 func (in *input) seq(block int, index int) int64 {
 	return (in.blocks+int64(block))<<codec.BlockShift | int64(index)

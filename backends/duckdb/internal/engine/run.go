@@ -196,7 +196,7 @@ func (r *run) report(state backends.State) {
 	status := backends.Status{State: state, RowsIn: &counts.In, RowsOut: &counts.Out, LateRows: &counts.Late, BadRows: &counts.Bad}
 	watermark, shares := steps.End, []float64{}
 	for _, in := range j.inputs {
-		if in.Source.Complete && j.committed.In == 0 { // its rows count from the first commit
+		if in.Source.Complete && j.committed.In+j.committed.Bad == 0 { // its rows count from the first commit
 			counts.In, counts.Bad = counts.In+in.counts.In, counts.Bad+in.counts.Bad
 		}
 		if in.Source.Watermark != nil {

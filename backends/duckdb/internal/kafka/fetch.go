@@ -96,7 +96,7 @@ func parseFetch(response []byte, offset int64) (Fetched, error) {
 func (f *Fetched) addBatches(batches []byte, aborted []abortedTransaction) error {
 	slices.SortFunc(aborted, func(a, b abortedTransaction) int { return cmp.Compare(a.firstOffset, b.firstOffset) })
 	aborting := map[int64]bool{}
-	for in := (wire{rest: batches}); len(in.rest) > 0 && f.Size < maxFetched; {
+	for in := (wire{rest: batches}); len(in.rest) > 0 && f.size < maxFetched; {
 		base := in.int64()
 		body := in.take(int(in.int32()))
 		if in.short {
@@ -160,7 +160,7 @@ func (f *Fetched) addRecords(batch recordBatch) error {
 	if err != nil {
 		return err
 	}
-	f.Size += len(plain)
+	f.size += len(plain)
 	in := wire{rest: plain}
 	f.Records = slices.Grow(f.Records, max(0, min(int(batch.count), fetchBytes/64)))
 	for range batch.count {

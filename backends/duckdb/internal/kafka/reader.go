@@ -29,8 +29,8 @@ type Fetched struct {
 	Next int64
 	// Lag is how many committed offsets the partition had beyond Next.
 	Lag int64
-	// Size is the bytes that Records keeps alive.
-	Size int
+	// size is the bytes of its batches, decompressed.
+	size int
 }
 
 // Reader fetches ahead from every partition of a topic, and makes a T of each fetch.

@@ -57,6 +57,9 @@ func Lower(p *plan.Plan, options backends.Options) (*Program, error) {
 	if options.Detach {
 		return nil, backends.Refusef("the duckdb backend runs inside this process, so a job cannot be detached; run it in the background instead")
 	}
+	if slices.ContainsFunc(options.Settings, func(s backends.Setting) bool { return strings.EqualFold(s.Key, "preserve_insertion_order") }) {
+		return nil, backends.Refusef("a job's sinks depend on the order of rows, which Egret gives up wherever it can; remove the setting preserve_insertion_order")
+	}
 	program, stepsErr := LowerSteps(p, options)
 	var errs plan.Errors
 	for i, source := range p.Sources {

@@ -32,6 +32,7 @@ func (j JSON) Want(path []string, cell int, exact bool) {
 			outer.wanted[key] = &member{inner: newObject()}
 		}
 		outer = outer.wanted[key].inner
+		outer.cells = append(outer.cells, cell)
 	}
 	outer.wanted[path[last]] = &member{cell: cell, exact: exact}
 }

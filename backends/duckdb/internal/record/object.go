@@ -12,7 +12,9 @@ import (
 
 // An object is what is wanted of the JSON objects at one place in the records.
 type object struct {
-	wanted  map[string]*member
+	wanted map[string]*member
+	// cells are all that its members fill, at any depth.
+	cells   []int
 	layouts sync.Pool
 }
 
@@ -35,6 +37,12 @@ func (o *object) split(text []byte, plain bool, cells [][]byte) bool {
 	valid := l.match(text, plain, cells) || l.learn(text, o.wanted) && l.match(text, plain, cells)
 	o.layouts.Put(l)
 	return valid
+}
+
+func (o *object) clear(cells [][]byte) {
+	for _, cell := range o.cells {
+		cells[cell] = nil
+	}
 }
 
 // A layout is the text around the values of the last object that was parsed. A
@@ -118,6 +126,7 @@ func (l *layout) set(m *member, value []byte, plain bool, cells [][]byte) bool {
 	var err error
 	switch c := value[0]; {
 	case m.inner != nil:
+		m.inner.clear(cells) // its key may have come before
 		return c != '{' || m.inner.split(value, plain, cells)
 	case c == '"' && plain:
 		value = value[1 : len(value)-1]

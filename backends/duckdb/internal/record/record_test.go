@@ -55,6 +55,7 @@ func TestJSONCells(t *testing.T) {
 		`{"q":"\"p\":1","\u0070" : -1e-30 }`:      {`-1e-30`, `"p":1`, "NULL"},
 		`{"p":[1,{"x":2,"y":"3"},true],"q":[ 4]}`: {`["1",{"x":"2","y":"3"},true]`, `[4]`, "NULL"},
 		`{"after":{"p":1},"q":null,"p":""}`:       {``, "NULL", `1`},
+		`{"after":{"p":1},"after":{"q":2}}`:       {"NULL", "NULL", "NULL"},
 		`{"after":null,"q":1,"q":2}`:              {"NULL", `2`, "NULL"},
 		`{"q":"\ud83d\ude00\ufffd\\ud800"}`:       {"NULL", "😀\uFFFD\\ud800", "NULL"},
 	} {

@@ -53,6 +53,9 @@ func (l *lowering) countDistinct(n *plan.Aggregate, call plan.Output, s *summari
 // unfiltered returns the value that an operand has wherever it is not NULL, as far as the step before tells.
 func unfiltered(input plan.Node, operand *plan.Expr) *plan.Expr {
 	project, ok := input.(*plan.Project)
+	for ok && project.Picks() { // which a job may gain or lose, and still resume
+		project, ok = project.Input.(*plan.Project)
+	}
 	if !ok || !operand.IsColumn() {
 		return operand
 	}
