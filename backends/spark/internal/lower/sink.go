@@ -21,7 +21,7 @@ import (
 
 const (
 	defaultTrigger = 500 * time.Millisecond
-	// CheckpointFolder, in a job's folder, holds a folder for each query.
+	// CheckpointFolder lies in a job's folder, and holds a folder for each query.
 	CheckpointFolder = "checkpoint"
 	// BatchColumn partitions an outbox by micro-batch.
 	BatchColumn = "egret_batch"
