@@ -40,7 +40,7 @@ func narrow(c *sqlgen.Call) string {
 		// Before Java 19 a large float, or a tiny power of two, is not spelled in the fewest digits: 2e23 is 1.9999999999999998E23.
 		const short = "format_string('%.15e', {0})"
 		return "try_cast(CASE WHEN abs({0}) > 1e16D AND abs({0}) < 1e38D THEN concat(if({0} < 0, '-', ''), " + shortestWhole + ")" +
-			" WHEN abs({0}) < 1e-7D AND double(" + short + ") = {0} THEN " + short + " ELSE string({0}) END AS {type})"
+			" WHEN abs({0}) < 1e-7D AND try_cast(" + short + " AS DOUBLE) = {0} THEN " + short + " ELSE string({0}) END AS {type})"
 	default:
 		return tryCast
 	}
