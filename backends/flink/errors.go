@@ -41,7 +41,7 @@ func explain(ctx context.Context, err error) error {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return fmt.Errorf("%w by Flink: %w; check the profile's token, username and headers", backends.ErrUnauthorized, err)
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return fmt.Errorf("%w to Flink: %w", backends.ErrUnreachable, err)
+		return fmt.Errorf("%w to Flink: %w; check that it runs, and try again", backends.ErrUnreachable, err)
 	}
 	if m := missingFactory.FindStringSubmatch(answer.Trace); m != nil {
 		return fmt.Errorf("flink has no %s connector; put %s in the lib folder of the SQL Gateway and of the cluster", m[1], cmp.Or(jars[m[1]], "its jar"))

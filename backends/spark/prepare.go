@@ -105,9 +105,9 @@ func runCheck(ctx context.Context, session *connect.Session, check lower.Check) 
 	case strings.HasSuffix(exception, "UnknownTopicOrPartitionException"):
 		return fmt.Errorf("%s does not exist; create it first", check.What)
 	case strings.HasSuffix(exception, "TimeoutException"):
-		return fmt.Errorf("%w from Spark to %s: %w", backends.ErrUnreachable, check.What, err)
+		return fmt.Errorf("%w from Spark to %s: %w; check its address as the Spark server sees it", backends.ErrUnreachable, check.What, err)
 	case strings.HasSuffix(exception, "AuthenticationException"), strings.HasSuffix(exception, "AuthorizationException"):
-		return fmt.Errorf("%w for %s: %w", backends.ErrUnauthorized, check.What, err)
+		return fmt.Errorf("%w for %s: %w; check its username and password", backends.ErrUnauthorized, check.What, err)
 	default:
 		return fmt.Errorf("%s: %w", check.What, err)
 	}

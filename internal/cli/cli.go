@@ -59,15 +59,10 @@ func Execute(ctx context.Context, job expr.Job, args []string, stdout, stderr io
 	return exitCode(ctx, err)
 }
 
-// advice says what to do about the errors whose text comes from an engine or the network.
+// advice names a flag, which the library's own error cannot.
 func advice(err error) string {
-	switch {
-	case errors.Is(err, backends.ErrNotFound):
+	if errors.Is(err, backends.ErrNotFound) {
 		return "Run the job first, or give the --profile that it was started with.\n"
-	case errors.Is(err, backends.ErrUnauthorized):
-		return "Check the username, password or token, and the variables that hold them.\n"
-	case errors.Is(err, backends.ErrUnreachable):
-		return "Check that the server runs, and its address and TLS in the profile.\n"
 	}
 	return ""
 }

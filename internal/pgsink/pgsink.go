@@ -138,9 +138,9 @@ func (w *Writer) connect(ctx context.Context) error {
 	}
 	const invalidAuthorization = "28"
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(refused.Code, invalidAuthorization) {
-		return fmt.Errorf("%w: %w", backends.ErrUnauthorized, err)
+		return fmt.Errorf("%w: %w; check the sink's username and password", backends.ErrUnauthorized, err)
 	}
-	return fmt.Errorf("%w to PostgreSQL: %w", backends.ErrUnreachable, err)
+	return fmt.Errorf("%w to PostgreSQL: %w; check that it runs, and the sink's host and TLS", backends.ErrUnreachable, err)
 }
 
 // Close ends the connection.

@@ -105,9 +105,9 @@ func (e *Engine) connect(ctx context.Context) (conn, error) {
 	case ctx.Err() != nil:
 		return conn{}, ctx.Err()
 	case answered && (strings.HasPrefix(refusal.Code, "28") || containsAny(refusal.Message, "password", "Role ")):
-		return conn{}, fmt.Errorf("%w: risingwave at %s turned down user %q: %s", backends.ErrUnauthorized, e.address(), e.config.User, cause(err))
+		return conn{}, fmt.Errorf("%w: risingwave at %s turned down user %q: %s; check the profile's username and password", backends.ErrUnauthorized, e.address(), e.config.User, cause(err))
 	default:
-		return conn{}, fmt.Errorf("%w to risingwave at %s: %s", backends.ErrUnreachable, e.address(), cause(err))
+		return conn{}, fmt.Errorf("%w to risingwave at %s: %s; check that it runs, and the profile's address and TLS", backends.ErrUnreachable, e.address(), cause(err))
 	}
 	c, settings := conn{pg}, []string{lower.Timezone}
 	if e.isRisingWave() {
@@ -233,7 +233,7 @@ func explained(ctx context.Context, err error) error {
 	if _, answered := errors.AsType[*pgconn.PgError](err); answered {
 		return &serverError{cause(err)}
 	}
-	return fmt.Errorf("%w: the connection to risingwave broke: %s", backends.ErrUnreachable, cause(err))
+	return fmt.Errorf("%w: the connection to risingwave broke: %s; check that it runs, and try again", backends.ErrUnreachable, cause(err))
 }
 
 // cause returns an error in one line. RisingWave lists a chain of causes below a

@@ -79,7 +79,7 @@ func (s *Session) translate(ctx context.Context, err error) error {
 	case codes.DeadlineExceeded:
 		return context.DeadlineExceeded
 	case codes.Unavailable:
-		return fmt.Errorf("%w at %s: %s", ErrUnreachable, address, failure.Message())
+		return fmt.Errorf("%w at %s: %s; check that it runs, and the profile's address and TLS", ErrUnreachable, address, failure.Message())
 	case codes.Unauthenticated, codes.PermissionDenied:
 		return fmt.Errorf("%w by Spark at %s; check the token: %s", backends.ErrUnauthorized, address, failure.Message())
 	case codes.Unimplemented:
