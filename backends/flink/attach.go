@@ -39,7 +39,6 @@ func (r *run) attach(ctx context.Context, d backends.Deployment, program *lower.
 	go func() {
 		defer close(a.done)
 		defer cancel()
-		defer r.close(ctx, session)
 		group, working := errgroup.WithContext(ctx)
 		if program.Insert != "" {
 			group.Go(func() error { return r.watch(working, r.ids[0]) })
@@ -54,6 +53,11 @@ func (r *run) attach(ctx context.Context, d backends.Deployment, program *lower.
 		}
 		if err != nil && ctx.Err() == nil {
 			a.err = errors.Join(err, r.cancelJobs(ctx))
+		}
+		if ctx.Err() != nil {
+			r.closeEarly(ctx, session)
+		} else {
+			r.close(ctx, session)
 		}
 	}()
 }

@@ -195,6 +195,7 @@ func (r *run) cancel(ctx context.Context) error {
 
 func (r *run) cancelJobs(ctx context.Context) error {
 	for _, id := range r.ids {
+		r.cluster.AwaitResultSink(ctx, id)
 		// Flink declines to cancel a job that has ended, or that it does not know.
 		if err := explain(ctx, r.cluster.Cancel(ctx, id)); errors.Is(err, backends.ErrUnauthorized) {
 			return err

@@ -139,11 +139,11 @@ func (r *run) submit(ctx context.Context, d backends.Deployment, program *lower.
 	for _, statement := range program.Jobs() {
 		result, id, err := submitJob(planning, session, statement, settings)
 		if err != nil {
-			r.close(ctx, session)
+			r.closeEarly(ctx, session)
 			return r.submitError(ctx, err)
 		}
 		if r.ids, results, settings = append(r.ids, id), append(results, result), nil; ctx.Err() != nil {
-			r.close(ctx, session)
+			r.closeEarly(ctx, session)
 			return ctx.Err()
 		}
 	}
@@ -153,6 +153,14 @@ func (r *run) submit(ctx context.Context, d backends.Deployment, program *lower.
 	}
 	r.attach(ctx, d, program, session, results[len(results)-len(program.Queries):])
 	return nil
+}
+
+// closeEarly closes a session whose queries still run, and which the gateway then cancels.
+func (r *run) closeEarly(ctx context.Context, session *rest.Session) {
+	for _, id := range r.ids {
+		r.cluster.AwaitResultSink(context.WithoutCancel(ctx), id)
+	}
+	r.close(ctx, session)
 }
 
 func submitJob(ctx context.Context, session *rest.Session, statement string, settings map[string]string) (*rest.Result, string, error) {

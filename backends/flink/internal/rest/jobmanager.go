@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -144,6 +145,25 @@ func (m JobManager) RefreshInterval(ctx context.Context) (time.Duration, error) 
 	}
 	config, err := get[answer](ctx, m.Endpoint, "/config")
 	return time.Duration(config.Millis) * time.Millisecond, err
+}
+
+// AwaitResultSink waits, for a while, until the sink that hands a job's rows to
+// the gateway has opened. Cancelling it sooner can take down its TaskManager,
+// since Flink 2.2's CollectSinkFunction then fails in its own clean-up.
+func (m JobManager) AwaitResultSink(ctx context.Context, id string) {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	unopened := func(v Vertex) bool {
+		return strings.Contains(v.Name, "Collect table sink") && v.State != Running && !v.State.Ended()
+	}
+	for pace := new(Backoff); ; {
+		job, err := m.Job(ctx, id)
+		starting := len(job.Vertices) == 0 || slices.ContainsFunc(job.Vertices, unopened)
+		if err != nil || job.State.Ended() || !starting || pace.Wait(ctx) != nil {
+			return
+		}
+	}
 }
 
 // Cancel asks a job to end without a savepoint.

@@ -108,3 +108,21 @@ func TestRootCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAwaitingTheResultSink(t *testing.T) {
+	const opening = `{"state":"RUNNING","vertices":[{"name":"Source","status":"RUNNING"},{"name":"Sink: Collect table sink","status":"%s"}]}`
+	answers := []string{`{"state":"INITIALIZING"}`, fmt.Sprintf(opening, "CREATED"), fmt.Sprintf(opening, "INITIALIZING"), fmt.Sprintf(opening, "RUNNING")}
+	var asked atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/jobs/id/status" {
+			_, _ = fmt.Fprint(w, `{"status":"RUNNING"}`)
+			return
+		}
+		_, _ = fmt.Fprint(w, answers[min(int(asked.Add(1)), len(answers))-1])
+	}))
+	defer server.Close()
+	JobManager{Endpoint{URL: server.URL, Client: server.Client()}}.AwaitResultSink(t.Context(), "id")
+	if int(asked.Load()) != len(answers) {
+		t.Errorf("asked %d times, want %d", asked.Load(), len(answers))
+	}
+}
