@@ -74,19 +74,10 @@ func (b *bench) againstPlain(ctx context.Context, engine string, a arena) error 
 		"Query", "Egret", "Tuned, same checks", "Ratio", "Tuned, no checks", "Ratio", "Default settings", "Ratio", "Rows equal")
 	plainForms := []form{plainChecked, plainUnchecked, plainUntuned}
 	ratios := map[form][]float64{}
-	var failures error
-	for _, query := range b.queries {
-		if reason := a.leftOut(query); reason != "" {
-			log.Printf("%s is left out: %s", query.Name, reason)
-			continue
-		}
+	failures := b.eachQuery(ctx, a.leftOut, func(query queries.Query) error {
 		s, err := m.measure(ctx, query)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			log.Printf("%s: %v", query.Name, err)
-			failures = errors.Join(failures, fmt.Errorf("%s failed", query.Name))
-			continue
+		if err != nil {
+			return err
 		}
 		cells := []string{query.Name + " " + query.Title, seconds(s.took[generatedJob])}
 		for _, f := range plainForms {
@@ -97,7 +88,8 @@ func (b *bench) againstPlain(ctx context.Context, engine string, a arena) error 
 			}
 		}
 		b.row(append(cells, strconv.Itoa(s.rowsCompared))...)
-	}
+		return nil
+	})
 	for _, f := range plainForms {
 		if all := ratios[f]; len(all) > 0 && failures == nil {
 			fmt.Fprintf(b.out, "\nAgainst the %s form of %d queries the geometric mean is %.2fx, and the least %.2fx.\n", f, len(all), geometricMean(all), slices.Min(all))

@@ -69,24 +69,16 @@ func (b *bench) againstFlink(ctx context.Context, medium string, publish func(co
 		"Query", "Egret", "Flink", "Flink / Egret", "Flink's best", "Egret's peak memory", "Rows equal")
 	var ratios []float64
 	var egretPeak int64
-	var failures error
-	for _, query := range b.queries {
-		if reason, ok := unpaired[query.Name]; ok {
-			log.Printf("%s is left out: %s", query.Name, reason)
-			continue
-		}
+	failures := b.eachQuery(ctx, func(query queries.Query) string { return unpaired[query.Name] }, func(query queries.Query) error {
 		o, err := c.measure(ctx, query)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			log.Printf("%s: %v", query.Name, err)
-			failures = errors.Join(failures, fmt.Errorf("%s failed", query.Name))
-			continue
+		if err != nil {
+			return err
 		}
 		ratio := o.flink.Seconds() / o.egret.Seconds()
 		ratios, egretPeak = append(ratios, ratio), max(egretPeak, o.egretPeak)
 		b.row(query.Name+" "+query.Title, seconds(o.egret), seconds(o.flink), times(ratio), o.tuning, mebibytes(o.egretPeak), strconv.Itoa(o.rowsCompared))
-	}
+		return nil
+	})
 	if failures != nil || len(ratios) == 0 {
 		return failures
 	}
@@ -97,6 +89,21 @@ func (b *bench) againstFlink(ctx context.Context, medium string, publish func(co
 	fmt.Fprintf(b.out, "\nThe geometric mean of %d queries is %.2fx, and the least %.2fx. Peak memory is %s for Egret and %s for Flink's TaskManager.\n",
 		len(ratios), geometricMean(ratios), slices.Min(ratios), mebibytes(egretPeak), mebibytes(flinkPeak))
 	return nil
+}
+
+// eachQuery measures the chosen queries but those that are left out, and goes on past one that fails.
+func (b *bench) eachQuery(ctx context.Context, leftOut func(queries.Query) string, measure func(queries.Query) error) (failures error) {
+	for _, query := range b.queries {
+		if reason := leftOut(query); reason != "" {
+			log.Printf("%s is left out: %s", query.Name, reason)
+		} else if err := measure(query); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			log.Printf("%s: %v", query.Name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s failed", query.Name))
+		}
+	}
+	return failures
 }
 
 // measure times a query only once both engines have given the same rows for it.
